@@ -1,0 +1,78 @@
+// Package cache reads, moves and prunes the folder where the driver keeps compiled PTX.
+// docs/formats.md describes what is known of its layout.
+package cache
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// The driver's variables.
+const (
+	PathVariable    = "CUDA_CACHE_PATH"
+	LimitVariable   = "CUDA_CACHE_MAXSIZE"
+	DisableVariable = "CUDA_CACHE_DISABLE"
+)
+
+const (
+	// MaxLimit is the most that the driver will keep.
+	MaxLimit     = 4 << 30
+	defaultLimit = 1 << 30
+	smallDefault = 256 << 20 // of Jetsons and older drivers
+	// Drivers from this CUDA version on have the larger default. When it came is not documented.
+	largeDefaultSince = 12
+)
+
+// Settings works out the place and limit as the driver does, and touches no file.
+func Settings(facts report.Facts) (report.Cache, error) {
+	c := report.Cache{Limit: defaultLimit, LimitSource: report.LimitDefault}
+	disable, _ := report.Lookup(facts.Environment, DisableVariable)
+	c.Disabled = leadingNumber(disable) == 1
+	if facts.Driver != nil && compat.Version(facts.Driver.CUDA).Major < largeDefaultSince {
+		c.Limit, c.LimitSource = smallDefault, report.LimitAssumed
+	}
+	for _, gpu := range facts.GPUs {
+		if compat.ArchOf(gpu.Arch).Generation().Tegra {
+			c.Limit, c.LimitSource = smallDefault, report.LimitDefault
+		}
+	}
+	if limit, isSet := report.Lookup(facts.Environment, LimitVariable); isSet {
+		if c.Limit, c.LimitSource = leadingNumber(limit), report.LimitFromVariable; c.Limit < 0 || c.Limit > MaxLimit {
+			c.Limit = MaxLimit
+		}
+	}
+	path, _ := report.Lookup(facts.Environment, PathVariable)
+	c.Relative = path != "" && !filepath.IsAbs(path)
+	var err error
+	if path == "" {
+		if path, err = defaultPath(); err != nil {
+			return c, errors.Join(errors.New("the driver has no place for its cache: set "+PathVariable), err)
+		}
+	}
+	c.Path, err = filepath.Abs(path)
+	return c, err
+}
+
+func defaultPath() (string, error) {
+	if runtime.GOOS == "windows" {
+		appData, err := os.UserConfigDir()
+		return filepath.Join(appData, "NVIDIA", "ComputeCache"), err
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".nv", "ComputeCache"), err
+}
+
+// leadingNumber reads as the driver was seen to: "4G" is 4, and "" or "big" is 0.
+func leadingNumber(text string) int64 {
+	text = strings.TrimSpace(text)
+	unsigned := strings.TrimLeft(text, "+-")
+	number, _ := strconv.ParseInt(strings.TrimSuffix(text, strings.TrimLeft(unsigned, "0123456789")), 10, 64)
+	return number
+}

@@ -1,0 +1,47 @@
+// Package host reads facts about this machine without the driver's help.
+package host
+
+import (
+	"cmp"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// Environment gives the variables that bear on loading GPU code, and those that may have been meant to.
+func Environment() []report.Variable {
+	var variables []report.Variable
+	for _, setting := range os.Environ() {
+		name, value, _ := strings.Cut(setting, "=")
+		upper := strings.ToUpper(name)
+		if runtime.GOOS == "windows" {
+			name = upper
+		}
+		about := func(topic string) bool { return strings.Contains(upper, topic) }
+		if strings.HasPrefix(strings.TrimSpace(upper), "CUDA") &&
+			slices.ContainsFunc([]string{"CAC", "CAH", "CHE_", "MAXSIZE", "JIT", "MODULE_LOADING", "VISIBLE_DEVICES"}, about) {
+			variables = append(variables, report.Variable{Name: name, Value: value})
+		}
+	}
+	slices.SortFunc(variables, func(a, b report.Variable) int { return cmp.Compare(a.Name, b.Name) })
+	return variables
+}
+
+// DriverRelease gives the version of the loaded kernel module, or "" where there is none to read.
+func DriverRelease() string {
+	version, _ := os.ReadFile("/sys/module/nvidia/version")
+	return strings.TrimSpace(string(version))
+}
+
+// InContainer looks for the marks that container runtimes leave.
+func InContainer() bool {
+	for _, mark := range []string{"/.dockerenv", "/run/.containerenv"} {
+		if _, err := os.Stat(mark); err == nil {
+			return true
+		}
+	}
+	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("container") != ""
+}

@@ -1,0 +1,54 @@
+package jit
+
+import (
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// Judge fills in every file's verdicts from the facts alone. With no GPU it judges for each generation.
+func Judge(facts *report.Facts) {
+	for i := range facts.Files {
+		file := &facts.Files[i]
+		library := compat.NewLibrary(file.Groups, file.Toolkit)
+		file.Verdicts, file.Serves = []report.Verdict{}, nil
+		for _, gpu := range facts.GPUs {
+			machine := machineFor(gpu, *facts)
+			verdict, compiled := library.Judge(machine)
+			if len(compiled) > 0 {
+				verdict.JIT = &report.Estimate{Lazy: loadsLazily(*file, *facts)}
+			}
+			for _, c := range compiled {
+				*verdict.JIT = verdict.JIT.Add(estimate(file.Groups[c.Group], c.Code))
+			}
+			file.Verdicts = append(file.Verdicts, verdict)
+		}
+		if len(facts.GPUs) == 0 {
+			for _, arch := range compat.Mainstream() {
+				verdict, _ := library.Judge(compat.Machine{GPU: arch, Driver: facts.Driver})
+				file.Serves = append(file.Serves, verdict)
+			}
+		}
+		for k := range file.Kernels {
+			judgeKernel(&file.Kernels[k], *facts)
+		}
+	}
+}
+
+func judgeKernel(kernel *report.Kernel, facts report.Facts) {
+	var code []compat.Code
+	for _, c := range kernel.Code {
+		code = append(code, compat.CodeOf(c.Target, c.ISA))
+	}
+	kernel.Verdicts = nil
+	for _, gpu := range facts.GPUs {
+		kernel.Verdicts = append(kernel.Verdicts, report.KernelVerdict{GPU: gpu.Arch, Verdict: machineFor(gpu, facts).Choose(code).Outcome})
+	}
+}
+
+func machineFor(gpu report.GPU, facts report.Facts) compat.Machine {
+	force, isSet := report.Lookup(facts.Environment, "CUDA_FORCE_PTX_JIT")
+	if !isSet {
+		force, _ = report.Lookup(facts.Environment, "CUDA_FORCE_JIT")
+	}
+	return compat.Machine{GPU: compat.ArchOf(gpu.Arch), Driver: facts.Driver, ForceJIT: force == "1"}
+}

@@ -1,0 +1,99 @@
+package jit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/probe"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// Local asks this machine's driver about itself. Its worker has a cache of its own, so the user's is not touched.
+type Local struct {
+	// Machine waits for the list of GPUs, which is being fetched from the start.
+	Machine func() (probe.Machine, error)
+	// Compiler gives the driver's build as its cache entries spell it. It needs a context on a GPU.
+	Compiler func() (string, error)
+
+	driver  *probe.Driver
+	scratch string
+}
+
+// StartLocal returns at once. With devices, only those GPUs count.
+func StartLocal(ctx context.Context, devices []int, patience time.Duration) *Local {
+	l := &Local{}
+	var scratchErr, startErr error
+	settings := []string{cache.DisableVariable + "=1"}
+	if l.scratch, scratchErr = os.MkdirTemp("", "gpuwhy-"); scratchErr == nil {
+		settings = compileSettings(l.scratch, cache.MaxLimit)
+	}
+	l.driver, startErr = probe.Start(patience, settings...)
+	l.Machine = sync.OnceValues(func() (probe.Machine, error) {
+		if startErr != nil {
+			return probe.Machine{}, startErr
+		}
+		return l.driver.Machine(ctx, devices)
+	})
+	l.Compiler = sync.OnceValues(func() (string, error) {
+		machine, err := l.Machine()
+		if err = errors.Join(err, scratchErr); err != nil {
+			return "", err
+		}
+		return l.identify(ctx, machine.GPUs[0], patience)
+	})
+	go l.Machine() //nolint:errcheck // whoever needs the result asks again
+	return l
+}
+
+// compileSettings also lifts a ban on compiling, as a cached module loads in spite of it.
+func compileSettings(dir string, limit int64) []string {
+	return []string{
+		cache.PathVariable + "=" + dir, fmt.Sprint(cache.LimitVariable, "=", limit), cache.DisableVariable + "=0", "CUDA_DISABLE_PTX_JIT=0",
+	}
+}
+
+// Close ends the worker. It may be called again.
+func (l *Local) Close() {
+	if l.driver != nil {
+		l.driver.Stop()
+	}
+	if l.scratch != "" {
+		_ = os.RemoveAll(l.scratch)
+	}
+}
+
+// identify compiles an empty kernel and reads the entry. That also proves that we read this driver's entries rightly.
+func (l *Local) identify(ctx context.Context, gpu report.GPU, patience time.Duration) (string, error) {
+	header := ".version 6.3\n.target sm_75\n"
+	if compat.ArchOf(gpu.Arch) < 75 {
+		header = ".version 3.0\n.target sm_20\n"
+	}
+	text := header + ".address_size 64\n.entry gpuwhy_empty()\n{\nret;\n}\n"
+	device, err := l.driver.Open(ctx, gpu.Devices)
+	if err != nil {
+		return "", err
+	}
+	result, err := l.driver.Compile(ctx, probe.Job{Device: device, Text: text}, patience)
+	if err != nil {
+		return "", err
+	}
+	if result.Failure != "" {
+		return "", errors.New(result.Failure)
+	}
+	entries, err := cache.List(l.scratch, nil)
+	if err != nil {
+		return "", err
+	}
+	for _, entry := range entries {
+		if key, err := entry.Key(l.scratch); err == nil && entry.GPU == gpu.Arch && key.Unpadded() == cache.KeyOf([]byte(text), "") {
+			return entry.Compiler, nil
+		}
+	}
+	return "", errors.New("this driver lays out its cache in a way that gpuwhy does not know")
+}

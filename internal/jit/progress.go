@@ -1,0 +1,79 @@
+package jit
+
+import (
+	"sync"
+	"time"
+)
+
+// Progress follows a warming, and learns this machine's speed as modules finish.
+type Progress struct {
+	now  func() time.Time
+	jobs int
+
+	mu      sync.Mutex
+	total   int
+	done    int
+	waiting float64 // this and the next two in estimated seconds
+	learnt  float64
+	spent   float64
+	running map[*Task]time.Time
+}
+
+// NewProgress starts with every task waiting.
+func NewProgress(tasks []*Task, jobs int) *Progress {
+	// One second's worth of the middle estimate keeps the first, tiny modules from setting the pace.
+	p := &Progress{now: time.Now, jobs: jobs, total: len(tasks), learnt: 1, spent: rangeSpan / 2, running: map[*Task]time.Time{}}
+	for _, task := range tasks {
+		p.waiting += task.Estimate.SecondsLow
+	}
+	return p
+}
+
+// WallSeconds gives the time that these tasks, longest first, are expected to take with this many jobs.
+func WallSeconds(tasks []*Task, jobs int) (low, high float64) {
+	for _, task := range tasks {
+		low += task.Estimate.SecondsLow / float64(jobs)
+	}
+	if len(tasks) > 0 {
+		low = max(low, tasks[0].Estimate.SecondsLow)
+	}
+	return low, low * rangeSpan
+}
+
+func (p *Progress) start(task *Task) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting -= task.Estimate.SecondsLow
+	p.running[task] = p.now()
+}
+
+func (p *Progress) abandon(task *Task) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting += task.Estimate.SecondsLow
+	delete(p.running, task)
+}
+
+func (p *Progress) finish(task *Task) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.done++
+	p.learnt += task.Estimate.SecondsLow
+	p.spent += p.now().Sub(p.running[task]).Seconds()
+	delete(p.running, task)
+}
+
+// Status gives the modules done and in all, and the time left.
+func (p *Progress) Status() (done, total int, left time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pace := p.spent / p.learnt
+	work, longest := p.waiting*pace, 0.0
+	for task, began := range p.running {
+		elapsed := p.now().Sub(began).Seconds()
+		// A module that is overdue is taken to need a fraction more of what it has had.
+		rest := max(task.Estimate.SecondsLow*pace-elapsed, elapsed/8)
+		work, longest = work+rest, max(longest, rest)
+	}
+	return p.done, p.total, time.Duration(max(work/float64(p.jobs), longest) * float64(time.Second))
+}

@@ -1,0 +1,104 @@
+package jit
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/deadline"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// maxKeyTail is the most that padding and options are taken to add to the PTX in a key.
+const maxKeyTail = 4096
+
+// Match finds the tasks' entries in the cache. If the driver's build is unknown, entries of any build count.
+func (p *Plan) Match(ctx context.Context, state cache.State) error {
+	var sizes []int64
+	for _, task := range p.Tasks {
+		sizes = append(sizes, task.key.TextSize)
+	}
+	slices.Sort(sizes)
+	// Reading only the entries of a fitting size spares gigabytes of other programs' code.
+	candidates := slices.DeleteFunc(slices.Clone(state.Entries), func(e cache.Entry) bool {
+		at, _ := slices.BinarySearch(sizes, e.SourceSize-maxKeyTail)
+		return !e.Recognised() || state.Compiler != "" && e.Compiler != state.Compiler || at == len(sizes) || sizes[at] > e.SourceSize
+	})
+	keys, err := deadline.Run(ctx, cache.Patience, func(pulse *deadline.Pulse) ([]cache.Key, error) {
+		keys := make([]cache.Key, len(candidates))
+		var reading errgroup.Group
+		reading.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+		for i, entry := range candidates {
+			reading.Go(func() error {
+				pulse.At(state.Path)
+				keys[i], _ = entry.Key(state.Path) // an entry that has just been evicted matches nothing
+				return nil
+			})
+		}
+		return keys, reading.Wait()
+	})
+	if err != nil {
+		return err
+	}
+	exact, near := map[taskID]*cache.Entry{}, map[taskID]bool{}
+	for i, key := range keys {
+		exact[taskID{candidates[i].GPU, key}] = &candidates[i]
+		near[taskID{candidates[i].GPU, key.Unpadded()}] = true
+	}
+	for _, task := range p.Tasks {
+		task.Entry, task.nearlyCached = exact[taskID{task.GPU.Arch, task.key}], near[taskID{task.GPU.Arch, task.key.Unpadded()}]
+	}
+	return nil
+}
+
+// RecordWarmth writes the result of Match into the files' verdicts.
+func (p *Plan) RecordWarmth(facts *report.Facts) {
+	fresh := map[*report.Verdict]bool{}
+	for _, task := range p.Tasks {
+		for _, file := range task.files {
+			verdict := facts.Files[file].VerdictFor(task.GPU.Arch)
+			if !fresh[verdict] {
+				fresh[verdict], verdict.Warmth = true, &report.Warmth{}
+			}
+			task.addTo(verdict.Warmth)
+		}
+	}
+	facts.Needed = new(p.Total())
+}
+
+// Total sums up all tasks, and so counts a module once even if several files hold it.
+func (p *Plan) Total() report.Warmth {
+	var total report.Warmth
+	for _, task := range p.Tasks {
+		task.addTo(&total)
+	}
+	return total
+}
+
+func (t *Task) addTo(warmth *report.Warmth) {
+	if warmth.Modules++; t.Entry != nil {
+		warmth.Cached++
+		warmth.CachedBytes += t.Entry.Size
+	} else {
+		warmth.Left = warmth.Left.Add(t.Estimate)
+	}
+}
+
+// Uncached gives the tasks that have no entry.
+func (p *Plan) Uncached() []*Task {
+	return slices.DeleteFunc(slices.Clone(p.Tasks), func(t *Task) bool { return t.Entry != nil })
+}
+
+// CountMissing says how many of these tasks the last Match did not find.
+func CountMissing(tasks []*Task) int {
+	missing := 0
+	for _, task := range tasks {
+		if !task.nearlyCached {
+			missing++
+		}
+	}
+	return missing
+}

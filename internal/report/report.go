@@ -1,0 +1,107 @@
+// Package report defines the one JSON document that every command produces: facts, and the findings drawn from them.
+// A field that has been released keeps its name and meaning.
+package report
+
+import "slices"
+
+// Schema is the version of the document.
+const Schema = 1
+
+// Report is the whole document.
+type Report struct {
+	Schema   int       `json:"schema"`
+	Command  string    `json:"command"`
+	Facts    Facts     `json:"facts"`
+	Findings []Finding `json:"findings"`
+}
+
+// Facts is all that was observed. A part that a command did not look at is absent.
+type Facts struct {
+	OS string `json:"os"`
+	// GPUs has one entry for each compute capability that the files are judged for.
+	GPUs        []GPU   `json:"gpus,omitempty"`
+	GPUsUnknown string  `json:"gpus_unknown,omitempty"` // why there are none
+	Driver      *Driver `json:"driver,omitempty"`
+	// Environment holds only the variables that bear on loading GPU code.
+	Environment []Variable `json:"environment,omitempty"`
+
+	Inputs     []Input      `json:"inputs,omitempty"`
+	Files      []File       `json:"files"` // those that hold GPU code
+	Unreadable []Unreadable `json:"unreadable,omitempty"`
+	Require    Requirement  `json:"require,omitempty"`
+
+	Cache *Cache `json:"cache,omitempty"`
+	// Needed is what all the files together need of the cache.
+	Needed   *Warmth   `json:"cache_needed,omitempty"`
+	Warming  *Warming  `json:"warming,omitempty"`
+	Transfer *Transfer `json:"transfer,omitempty"`
+	Pruning  *Pruning  `json:"pruning,omitempty"`
+}
+
+// Source says where a fact about a GPU or driver comes from.
+type Source string
+
+// The sources.
+const (
+	FromDriver Source = "driver"
+	FromFlag   Source = "flag"
+)
+
+// GPU is a kind of GPU.
+type GPU struct {
+	Arch    string `json:"arch"` // sm_90
+	Name    string `json:"name,omitempty"`
+	Source  Source `json:"source"`
+	Devices []int  `json:"devices,omitempty"` // CUDA's numbers for the ones in this machine
+}
+
+// Label names the GPU for people.
+func (g GPU) Label() string {
+	if g.Name == "" {
+		return g.Arch
+	}
+	return g.Name + " (" + g.Arch + ")"
+}
+
+// Driver is the NVIDIA driver.
+type Driver struct {
+	Release string `json:"release,omitempty"` // 580.65.06, or just the branch
+	CUDA    string `json:"cuda,omitempty"`    // the newest CUDA version that it offers
+	// AtLeast means that the release is newer than gpuwhy's tables, so CUDA is a lower bound.
+	AtLeast bool   `json:"cuda_at_least,omitempty"`
+	Source  Source `json:"source"`
+}
+
+// Label names the driver for people.
+func (d Driver) Label() string {
+	switch {
+	case d.Release == "":
+		return "a driver for CUDA " + d.CUDA
+	case d.AtLeast:
+		return "driver " + d.Release
+	}
+	return "driver " + d.Release + " (CUDA " + d.CUDA + ")"
+}
+
+// Variable is an environment variable.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Lookup finds a variable by its exact name.
+func Lookup(environment []Variable, name string) (value string, isSet bool) {
+	if i := slices.IndexFunc(environment, func(v Variable) bool { return v.Name == name }); i >= 0 {
+		return environment[i].Value, true
+	}
+	return "", false
+}
+
+// Requirement is what --require demands of every file.
+type Requirement string
+
+// The requirements.
+const (
+	RequireNative Requirement = "native"
+	RequireRuns   Requirement = "runs"
+)

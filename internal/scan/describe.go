@@ -1,0 +1,125 @@
+package scan
+
+import (
+	"io"
+	"slices"
+
+	"github.com/gpuwhy/gpuwhy/fatbin"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// maxToolkitCubin keeps the search for a version from unpacking anything large.
+const maxToolkitCubin = 16 << 20
+
+// payloads collects what needs the contents of images, which a stream shows only once.
+type payloads struct {
+	toolkit      fatbin.Version
+	toolkitTries int
+	kernels      *kernelIndex // nil if not asked for
+}
+
+func (s *scanner) newPayloads() *payloads {
+	if s.options.Kernels {
+		return &payloads{kernels: newKernelIndex()}
+	}
+	return &payloads{}
+}
+
+func (p *payloads) look(im *fatbin.Image) {
+	if p.toolkit == (fatbin.Version{}) && p.toolkitTries < 3 && im.Target.Kind == fatbin.Cubin && im.Size <= maxToolkitCubin {
+		p.toolkitTries++
+		p.toolkit, _ = im.Toolkit() // the version is a nicety, and the counts do not depend on it
+	}
+	if p.kernels != nil {
+		p.kernels.read(im)
+	}
+}
+
+// describeFile returns nil for a file with no GPU code.
+func (s *scanner) describeFile(r io.ReaderAt, size int64) (*report.File, error) {
+	file, err := fatbin.NewFile(watchedReaderAt{s, r}, size)
+	if err != nil {
+		return nil, err
+	}
+	p := s.newPayloads()
+	for _, m := range file.Modules {
+		for _, im := range m.Images {
+			p.look(im)
+		}
+	}
+	return describe(file, size, p)
+}
+
+func (s *scanner) describeStream(r io.Reader) (*report.File, error) {
+	p, counted := s.newPayloads(), &watchedReader{s: s, r: r}
+	file, err := fatbin.Read(counted, func(im *fatbin.Image) error {
+		p.look(im)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return describe(file, counted.count, p)
+}
+
+func describe(file *fatbin.File, size int64, p *payloads) (*report.File, error) {
+	if len(file.Modules) == 0 {
+		return nil, nil
+	}
+	facts := &report.File{
+		Format: string(file.Format), Machine: file.Machine, Size: size,
+		SASS: report.Counts{}, PTX: report.Counts{}, LTO: report.Counts{}, Verdicts: []report.Verdict{},
+	}
+	facts.Groups, _ = compat.Group(file.Modules)
+	toolkit := p.toolkit
+	var newestISA fatbin.Version
+	for _, m := range file.Modules {
+		countModule(facts, m)
+		for _, im := range m.Images {
+			if im.ISA.Compare(newestISA) > 0 {
+				newestISA = im.ISA
+			}
+		}
+	}
+	// A file may mix toolkits, and the newest sets what the driver must offer.
+	if wrotePTX := compat.ToolkitForISA(newestISA); wrotePTX.Compare(toolkit) > 0 {
+		toolkit = wrotePTX
+	}
+	facts.Toolkit = toolkit.String()
+	var err error
+	if p.kernels != nil {
+		facts.Kernels, err = p.kernels.list(file)
+	}
+	return facts, err
+}
+
+func countModule(facts *report.File, m *fatbin.Module) {
+	if m.Role == fatbin.Embedded || m.Role == fatbin.Loose || m.Role == fatbin.LinkInput {
+		i := slices.IndexFunc(facts.OtherSections, func(s report.Section) bool { return s.Name == m.Section })
+		if i < 0 {
+			i = len(facts.OtherSections)
+			facts.OtherSections = append(facts.OtherSections, report.Section{Name: m.Section, Targets: report.Counts{}})
+		}
+		section := &facts.OtherSections[i]
+		for _, im := range m.Images {
+			if section.Targets[im.Target.String()]++; m.Role == fatbin.Loose {
+				section.Loose++
+			} else {
+				section.Entries++
+			}
+		}
+		return
+	}
+	for _, im := range m.Images {
+		switch im.Target.Kind {
+		case fatbin.Cubin:
+			facts.SASS[im.Target.String()]++
+		case fatbin.PTX:
+			facts.PTX[im.Target.String()]++
+		case fatbin.LTO:
+			facts.LTO[im.Target.String()]++
+		case fatbin.Other:
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package worker
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+func startWithPipes(cmd *exec.Cmd, requests, replies *os.File) error {
+	// In a group of its own it does not see Ctrl-C, which would look like a crash.
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+	for _, pipe := range []*os.File{requests, replies} {
+		handle := pipe.Fd()
+		if err := windows.SetHandleInformation(windows.Handle(handle), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT); err != nil {
+			return err
+		}
+		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(handle))
+		cmd.Args = append(cmd.Args, strconv.FormatUint(uint64(handle), 10))
+	}
+	return cmd.Start()
+}
