@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -30,8 +31,8 @@ const (
 	largeDefaultSince = 12
 )
 
-// Settings works out the place and limit as the driver does, and touches no file.
-func Settings(facts report.Facts) (report.Cache, error) {
+// Settings works out the place and limit as the driver does, and touches no file. A dir overrides the place.
+func Settings(facts report.Facts, dir string) (report.Cache, error) {
 	c := report.Cache{Limit: defaultLimit, LimitSource: report.LimitDefault}
 	disable, _ := report.Lookup(facts.Environment, DisableVariable)
 	c.Disabled = leadingNumber(disable) == 1
@@ -51,7 +52,7 @@ func Settings(facts report.Facts) (report.Cache, error) {
 	path, _ := report.Lookup(facts.Environment, PathVariable)
 	c.Relative = path != "" && !filepath.IsAbs(path)
 	var err error
-	if path == "" {
+	if path = cmp.Or(dir, path); path == "" {
 		if path, err = defaultPath(); err != nil {
 			return c, errors.Join(errors.New("the driver has no place for its cache: set "+PathVariable), err)
 		}

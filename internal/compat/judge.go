@@ -109,11 +109,11 @@ type Compiled struct {
 func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 	verdict := report.Verdict{GPU: m.GPU.String(), Verdict: report.Unknown, Cause: report.NoKernels}
 	j := l.newJudge(m)
-	decided, relinks := false, false
+	decided, relinks, olderOnly := false, false, 0
 	for _, u := range l.units {
 		choice, group := j.choose(u)
 		relinks = relinks || group != u.group
-		l.count(&verdict, u, choice, m)
+		olderOnly += l.count(&verdict, u, choice, m)
 		worse := badness(choice.Outcome) - badness(verdict.Verdict)
 		if l.pickedByLibrary && (!decided || worse < 0 || worse == 0 && choice.Cause == report.NoFittingCode) ||
 			u.core && (!decided || worse > 0) {
@@ -123,6 +123,10 @@ func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 				verdict.Code, verdict.ISA = l.groups[group].Code[choice.Index].Target, l.groups[group].Code[choice.Index].ISA
 			}
 		}
+	}
+	// A library that picks among variants has one for every GPU that it has machine code for, but none for a later one.
+	if verdict.Verdict != report.Native || !l.hasVariants {
+		verdict.LeftBehind = olderOnly
 	}
 	var compiled []Compiled
 	for i, choice := range j.choices {
@@ -143,7 +147,8 @@ func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 	return verdict, compiled
 }
 
-func (l *Library) count(verdict *report.Verdict, u unit, choice Choice, m Machine) {
+// count returns how many of the unit's modules cannot run although they were not meant for particular or newer GPUs.
+func (l *Library) count(verdict *report.Verdict, u unit, choice Choice, m Machine) (leftBehind int) {
 	modules := 1
 	if u.group >= 0 {
 		modules = l.groups[u.group].Modules
@@ -157,14 +162,15 @@ func (l *Library) count(verdict *report.Verdict, u unit, choice Choice, m Machin
 		verdict.Modules.Unknown += modules
 	case report.None:
 		if l.pickedByLibrary {
-			return
+			return 0
 		}
 		verdict.Modules.None += modules
 		meantForOthers := func(c Code) bool { return c.Target.Scope != fatbin.Portable || Arch(c.Target.Arch) > m.GPU }
-		if choice.Cause == report.PTXTooNew || !l.hasVariants && (u.group < 0 || !slices.ContainsFunc(l.code[u.group], meantForOthers)) {
-			verdict.LeftBehind += modules
+		if choice.Cause == report.PTXTooNew || u.group < 0 || !slices.ContainsFunc(l.code[u.group], meantForOthers) {
+			return modules
 		}
 	}
+	return 0
 }
 
 // oldestDriver is empty where no driver helps or the tables cannot tell.

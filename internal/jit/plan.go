@@ -28,8 +28,8 @@ type Task struct {
 	job   probe.Job
 	key   cache.Key
 	files []int
-	// nearlyCached means that an entry matches but for its padding, which is enough to confirm a compilation.
-	nearlyCached bool
+	// nearEntry matches but for its padding.
+	nearEntry *cache.Entry
 }
 
 // Plan is everything that the files need compiled, longest first.

@@ -64,7 +64,8 @@ func (w Warmer) Warm(ctx context.Context, tasks []*Task) (Outcome, error) {
 		queue = append(queue, attempt{Task: task})
 	}
 	// A job that finds no room on the GPU, or finds it taken, hands its task back and retires. Later rounds have fewer jobs.
-	for jobs := w.Jobs; len(queue) > 0; jobs = (jobs + 1) / 2 {
+	var obstacles error
+	for jobs := w.Jobs; len(queue) > 0; {
 		r := &round{Warmer: w, memory: semaphore.NewWeighted(w.Memory), queue: queue, outcome: &outcome}
 		r.Jobs = jobs
 		var running sync.WaitGroup
@@ -73,15 +74,21 @@ func (w Warmer) Warm(ctx context.Context, tasks []*Task) (Outcome, error) {
 		}
 		running.Wait()
 		r.shared.stop()
-		if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return outcome, ctx.Err()
-		}
-		if jobs == 1 && len(r.queue) == len(queue) {
-			return outcome, r.obstacle
+		case len(r.queue) < len(queue):
+			jobs = (jobs + 1) / 2
+		case jobs > 1:
+			jobs = 1
+		default: // not even one job can use this kind of GPU; other kinds go on
+			lost := r.queue[0].GPU.Arch
+			r.queue = slices.DeleteFunc(r.queue, func(a attempt) bool { return a.GPU.Arch == lost })
+			jobs, obstacles = w.Jobs, errors.Join(obstacles, r.obstacle)
 		}
 		queue = r.queue
 	}
-	return outcome, nil
+	return outcome, obstacles
 }
 
 func (r *round) work(ctx context.Context) {
@@ -97,7 +104,7 @@ func (r *round) work(ctx context.Context) {
 			return
 		}
 		on := &own
-		if r.Parallel && !next.alone {
+		if r.Parallel && r.Jobs > 1 && !next.alone {
 			own.stop()
 			on = &r.shared
 		}
@@ -145,9 +152,10 @@ func (r *round) settle(a attempt, result probe.Compilation, err error, wasAlone 
 	if result.OutOfMemory && r.Jobs > 1 {
 		unusable, isUnusable = unusableError{errors.New(result.Failure)}, true
 	}
-	if isUnusable || crashed && !wasAlone {
-		// Any of the modules under way may have crashed the shared worker, so each is tried again on its own.
-		a.alone = a.alone || crashed && !crash.Stopped
+	_, hung := errors.AsType[*worker.HangError](err)
+	if isUnusable || (crashed || hung) && !wasAlone {
+		// Any of the modules under way may have crashed or blocked the shared worker, so each is tried again on its own.
+		a.alone = a.alone || hung || crashed && !crash.Stopped
 		r.queue = slices.Insert(r.queue, 0, a)
 		r.Progress.abandon(a.Task)
 		if isUnusable {

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -43,13 +44,13 @@ func (p *Plan) Match(ctx context.Context, state cache.State) error {
 	if err != nil {
 		return err
 	}
-	exact, near := map[taskID]*cache.Entry{}, map[taskID]bool{}
+	exact, near := map[taskID]*cache.Entry{}, map[taskID]*cache.Entry{}
 	for i, key := range keys {
 		exact[taskID{candidates[i].GPU, key}] = &candidates[i]
-		near[taskID{candidates[i].GPU, key.Unpadded()}] = true
+		near[taskID{candidates[i].GPU, key.Unpadded()}] = &candidates[i]
 	}
 	for _, task := range p.Tasks {
-		task.Entry, task.nearlyCached = exact[taskID{task.GPU.Arch, task.key}], near[taskID{task.GPU.Arch, task.key.Unpadded()}]
+		task.Entry, task.nearEntry = exact[taskID{task.GPU.Arch, task.key}], near[taskID{task.GPU.Arch, task.key.Unpadded()}]
 	}
 	return nil
 }
@@ -92,13 +93,34 @@ func (p *Plan) Uncached() []*Task {
 	return slices.DeleteFunc(slices.Clone(p.Tasks), func(t *Task) bool { return t.Entry != nil })
 }
 
-// CountMissing says how many of these tasks the last Match did not find.
-func CountMissing(tasks []*Task) int {
-	missing := 0
-	for _, task := range tasks {
-		if !task.nearlyCached {
+// Confirm says how many of the tasks that have just been compiled the last Match did not find.
+// For these a near match will do, as the driver has written whatever key it wanted.
+func Confirm(compiled []*Task) (missing int) {
+	for _, task := range compiled {
+		if task.Entry = cmp.Or(task.Entry, task.nearEntry); task.Entry == nil {
 			missing++
 		}
 	}
 	return missing
+}
+
+// ForgetWarmth undoes RecordWarmth.
+func ForgetWarmth(facts *report.Facts) {
+	for _, file := range facts.Files {
+		for i := range file.Verdicts {
+			file.Verdicts[i].Warmth = nil
+		}
+	}
+	facts.Needed = nil
+}
+
+// EntriesAmong keeps the entries that hold a task.
+func (p *Plan) EntriesAmong(entries []cache.Entry) []cache.Entry {
+	wanted := map[string]bool{}
+	for _, task := range p.Tasks {
+		if task.nearEntry != nil {
+			wanted[cmp.Or(task.Entry, task.nearEntry).Name] = true
+		}
+	}
+	return slices.DeleteFunc(entries, func(e cache.Entry) bool { return !wanted[e.Name] })
 }

@@ -10,9 +10,9 @@ const MemberSeparator = "!"
 
 // Input is a path that the user named.
 type Input struct {
-	Path     string `json:"path"`
-	Examined int    `json:"examined"` // programs, libraries and other files that could hold GPU code
-	WithCode int    `json:"with_code"`
+	Path        string `json:"path"`
+	Examined    int    `json:"examined"` // programs, libraries and other files that could hold GPU code
+	WithKernels int    `json:"with_kernels"`
 }
 
 // Unreadable is a file that could not be judged.
@@ -55,6 +55,11 @@ func (f File) Name() string {
 		separators += MemberSeparator
 	}
 	return f.Path[strings.LastIndexAny(f.Path, separators)+1:]
+}
+
+// HasKernels is false for a file whose GPU code is all stubs, data or device functions.
+func (f File) HasKernels() bool {
+	return slices.ContainsFunc(f.Groups, func(g ModuleGroup) bool { return !g.Stubs })
 }
 
 // VerdictFor returns nil if the file was not judged for that GPU.
@@ -144,7 +149,7 @@ type Verdict struct {
 	Bytes        int64        `json:"bytes,omitempty"` // of the file, that this GPU uses
 	OldestDriver string       `json:"oldest_driver,omitempty"`
 	Modules      ModuleCounts `json:"modules,omitzero"`
-	// LeftBehind counts the modules without code here that were built for older GPUs alone, and not as one of several variants.
+	// LeftBehind counts the modules without code here that do not look left out on purpose.
 	LeftBehind int       `json:"modules_left_behind,omitempty"`
 	JIT        *Estimate `json:"jit,omitempty"`
 	Warmth     *Warmth   `json:"warmth,omitempty"`

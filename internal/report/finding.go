@@ -54,4 +54,5 @@ const (
 	Cure    FixKind = "fix"
 	Stopgap FixKind = "stopgap"
 	Check   FixKind = "check"
+	Next    FixKind = "next"
 )

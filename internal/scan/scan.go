@@ -76,8 +76,8 @@ type place struct {
 
 // reach lists the inputs that lead to one file on disk, and counts what it holds for all of them.
 type reach struct {
-	inputs             []int
-	examined, withCode int
+	inputs                []int
+	examined, withKernels int
 }
 
 func (p place) member(name string) place {
@@ -107,9 +107,11 @@ func (s *scanner) fail(path string, err error) {
 func (s *scanner) record(at place, file *report.File, onDisk string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	withCode := 0
+	withKernels := 0
 	if file != nil {
-		withCode = 1
+		if file.HasKernels() {
+			withKernels = 1
+		}
 		file.Path, file.Archive = at.path, at.archive
 		s.result.Files = append(s.result.Files, *file)
 		if onDisk != "" {
@@ -117,9 +119,9 @@ func (s *scanner) record(at place, file *report.File, onDisk string) {
 		}
 	}
 	at.inputs.examined++
-	at.inputs.withCode += withCode
+	at.inputs.withKernels += withKernels
 	for _, input := range at.inputs.inputs {
 		s.result.Inputs[input].Examined++
-		s.result.Inputs[input].WithCode += withCode
+		s.result.Inputs[input].WithKernels += withKernels
 	}
 }

@@ -100,7 +100,7 @@ func (w *walker) credit(file *reach, input int) {
 	if !slices.Contains(file.inputs, input) {
 		file.inputs = append(file.inputs, input)
 		w.result.Inputs[input].Examined += file.examined
-		w.result.Inputs[input].WithCode += file.withCode
+		w.result.Inputs[input].WithKernels += file.withKernels
 	}
 }
 

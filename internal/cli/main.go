@@ -1,0 +1,93 @@
+// Package cli is gpuwhy's command line: flags, wiring and exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuwhy/gpuwhy/internal/phrase"
+	"github.com/gpuwhy/gpuwhy/internal/probe"
+	"github.com/gpuwhy/gpuwhy/internal/worker"
+)
+
+// exitStatus is an error whose story has been told already.
+type exitStatus int
+
+const (
+	statusFound  exitStatus = 1
+	statusFailed exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+var errInterrupted = errors.New("interrupted")
+
+// Main runs one command, or a worker, and returns the exit status. The process must then end.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if worker.IsWorker(args) {
+		worker.Serve(args, probe.Handlers()...)
+		return 0
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+
+	root := newRoot(&app{stdout: stdout, stderr: stderr})
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if status, told := errors.AsType[exitStatus](err); told || err == nil {
+		return int(status)
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	for line := range strings.SplitSeq("gpuwhy: "+strings.TrimSpace(err.Error()), "\n") {
+		_, _ = fmt.Fprintln(stderr, phrase.Printable(strings.ReplaceAll(line, "\t", "  ")))
+	}
+	return int(statusFailed)
+}
+
+func newRoot(a *app) *cobra.Command {
+	cobra.MousetrapHelpText = "" // looking for Explorer costs every start on Windows a walk of all processes
+	root := &cobra.Command{
+		Use: "gpuwhy",
+		Long: `gpuwhy tells you why a CUDA program is slow to start or finds no kernel for your GPU,
+and compiles ahead what the driver would compile while you wait.
+
+Exit status: 0 nothing found; 1 a warning or error was found; 2 a wrong call, or the job
+could not be done.`,
+		Example: `  gpuwhy scan ~/miniconda3/envs/app    what will happen on this machine's GPU
+  gpuwhy warm ~/miniconda3/envs/app    compile ahead, on all cores
+  gpuwhy cache                         will the driver keep the result?`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.output.validate() },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee %s --help", err, cmd.CommandPath())
+	})
+	a.output.addFlags(root.PersistentFlags())
+	root.AddCommand(a.scanCommand(), a.warmCommand(), a.cacheCommand())
+	return root
+}
+
+// needs gives a check of the arguments whose message says what to type.
+func needs(what, example string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("name %s, as in:\n  %s %s", what, cmd.CommandPath(), example)
+		}
+		return nil
+	}
+}

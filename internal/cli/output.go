@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gpuwhy/gpuwhy/internal/render"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+	"github.com/gpuwhy/gpuwhy/internal/rules"
+)
+
+// app is what every command shares.
+type app struct {
+	stdout, stderr io.Writer
+	output         outputFlags
+}
+
+type outputFlags struct {
+	format, save, failOn string
+	json                 bool
+	ignore               []string
+	acceptances          []acceptance
+}
+
+// acceptance is one --ignore. Without a pattern it covers the whole finding.
+type acceptance struct {
+	id      string
+	pattern *regexp.Regexp
+}
+
+func (o *outputFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.format, "format", "text", "output: `text|json`")
+	flags.BoolVar(&o.json, "json", false, "short for --format json")
+	flags.StringVar(&o.save, "save", "", "also write the JSON report to `FILE`")
+	flags.StringVar(&o.failOn, "fail-on", "warning", "least finding that gives status 1: `warning|error|never`")
+	flags.StringArrayVar(&o.ignore, "ignore", nil, "accept a finding, or with `ID[:GLOB]` only for some files")
+}
+
+func (o *outputFlags) validate() error {
+	if o.json {
+		o.format = "json"
+	}
+	if o.format != "text" && o.format != "json" {
+		return fmt.Errorf("--format takes text or json, not %q", o.format)
+	}
+	if !slices.Contains([]string{"warning", "error", "never"}, o.failOn) {
+		return fmt.Errorf("--fail-on takes warning, error or never, not %q", o.failOn)
+	}
+	var ids []string
+	for _, rule := range rules.All {
+		ids = append(ids, rule.ID)
+	}
+	for _, ignore := range o.ignore {
+		id, glob, _ := strings.Cut(ignore, ":")
+		if !slices.Contains(ids, id) {
+			return fmt.Errorf("--ignore: there is no finding %q. The ids are:\n  %s", id, strings.Join(ids, "\n  "))
+		}
+		a := acceptance{id: id}
+		if glob != "" {
+			wild := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(filepath.ToSlash(glob)))
+			var err error
+			if a.pattern, err = regexp.Compile(`(?s)(^|[/` + report.MemberSeparator + `])` + wild + `$`); err != nil {
+				return fmt.Errorf("--ignore %q: %w", ignore, err)
+			}
+		}
+		o.acceptances = append(o.acceptances, a)
+	}
+	return nil
+}
+
+func (o *outputFlags) accepts(id, path string) bool {
+	return slices.ContainsFunc(o.acceptances, func(a acceptance) bool {
+		return a.id == id && (a.pattern == nil || path != "" && a.pattern.MatchString(filepath.ToSlash(path)))
+	})
+}
+
+// finish judges the facts, shows the report and decides the exit status.
+func (a *app) finish(cmd *cobra.Command, facts report.Facts) error {
+	r := report.Report{
+		Schema: report.Schema, Command: strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" "),
+		Facts: facts, Findings: rules.Run(facts, a.output.accepts),
+	}
+	var err error
+	if a.output.format == "json" {
+		err = render.JSON(a.stdout, r)
+	} else {
+		err = render.Text(a.stdout, r, terminalOf(a.stdout))
+	}
+	if err == nil && a.output.save != "" {
+		err = writeFile(a.output.save, func(w io.Writer) error { return render.JSON(w, r) })
+	}
+	if err != nil {
+		return err
+	}
+	if w := facts.Warming; len(facts.Unreadable) > 0 || w != nil && (w.Refused || w.Stopped != "") || r.Command == "cache" && facts.Cache.Unknown != "" {
+		return statusFailed
+	}
+	fails := func(f report.Finding) bool {
+		// The gate says what is acceptable, so a warning about JIT must not fail --require runs.
+		if facts.Require != "" && !cmd.Flags().Changed("fail-on") {
+			return f.ID == rules.RequirementUnmet
+		}
+		return a.output.failOn != "never" && f.Severity.Rank() >= report.Severity(a.output.failOn).Rank()
+	}
+	if slices.ContainsFunc(r.Findings, fails) {
+		return statusFound
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/gpuwhy/gpuwhy/internal/jit"
+)
+
+// showProgress draws a bar on a terminal, and elsewhere writes a line now and then, until hide is called.
+func showProgress(w io.Writer, progress *jit.Progress) (hide func()) {
+	status := func() string {
+		done, total, left := progress.Status()
+		return fmt.Sprintf("%d of %d modules, about %s left", done, total, max(left.Round(time.Second), time.Second))
+	}
+	interval, update, remove := 30*time.Second, func() { _, _ = fmt.Fprintln(w, status()) }, func() {}
+	if asTerminal(w) != nil {
+		const steps = 1000
+		bars, start := mpb.New(mpb.WithOutput(w), mpb.WithWidth(40)), time.Now()
+		bar := bars.AddBar(steps, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return status() })))
+		// Modules differ a thousandfold in length, so the bar shows time rather than their number.
+		interval, update = 100*time.Millisecond, func() {
+			_, _, left := progress.Status()
+			spent := time.Since(start)
+			bar.SetCurrent(max(bar.Current(), int64((steps-1)*spent/(spent+left))))
+		}
+		remove = func() {
+			bar.Abort(true)
+			bars.Wait()
+		}
+	}
+	ticker, ended := time.NewTicker(interval), make(chan struct{})
+	var updating sync.WaitGroup
+	updating.Go(func() {
+		for {
+			select {
+			case <-ticker.C:
+				update()
+			case <-ended:
+				return
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		updating.Wait()
+		remove()
+	}
+}

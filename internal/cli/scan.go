@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+func (a *app) scanCommand() *cobra.Command {
+	var machine machineFlags
+	var kernels bool
+	var require string
+	cmd := &cobra.Command{
+		Use:   "scan PATH...",
+		Short: "Show what GPU code files hold, and how it fares on a GPU",
+		Long: `Show what GPU code files hold, and how it fares on a GPU: native, jit, none or unknown.
+
+A path is a program, library, object, static archive, fat binary, cubin or PTX file; a wheel,
+jar, zip, tarball, conda or Debian package; or a folder of them. Nothing in them is run, and
+no GPU is needed. Without --gpu the files are judged for this machine's GPUs or, if it has
+none, for every generation.`,
+		Example: `  gpuwhy scan /opt/app/lib
+  gpuwhy scan libcudnn.so.7 --gpu "rtx 5090" --driver 570
+  gpuwhy scan dist/*.whl --gpu 7.5 --gpu 9.0 --gpu 12.0 --require native`,
+		Args: needs("a file or folder to scan", "/opt/app/lib"),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			requirement := report.Requirement(require)
+			if cmd.Flags().Changed("require") && requirement != report.RequireNative && requirement != report.RequireRuns {
+				return fmt.Errorf("--require takes native or runs, not %q", require)
+			}
+			s, err := newSurvey(cmd.Context(), &machine)
+			if err != nil {
+				return err
+			}
+			defer s.close()
+			if err := s.findFiles(paths, kernels); err != nil {
+				return err
+			}
+			if s.facts.Require = requirement; requirement != "" && len(s.facts.GPUs) == 0 {
+				return fmt.Errorf("--require needs GPUs to hold the files against, and none was found (%s). Name them:\n  --gpu 7.5 --gpu 9.0", s.facts.GPUsUnknown)
+			}
+			if err := s.lookAtCache(); err != nil {
+				return err
+			}
+			return a.finish(cmd, s.facts)
+		},
+	}
+	machine.addNamed(cmd.Flags())
+	machine.addLocal(cmd.Flags())
+	cmd.Flags().BoolVar(&kernels, "kernels", false, "list every kernel and where it can run")
+	cmd.Flags().StringVar(&require, "require", "", "give status 1 unless every file is `native|runs` on every GPU")
+	return cmd
+}
+
+// lookAtCache keeps a scan from warning of a stall that has been warmed away. It does no more than the case needs.
+func (s *survey) lookAtCache() error {
+	if !s.aboutThisMachine() || !s.needsJIT() || s.inspectCache("") != nil {
+		return s.ctx.Err()
+	}
+	if !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool {
+		return slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == h.GPU })
+	}) {
+		return nil
+	}
+	if err := s.makePlan(); err != nil {
+		return err
+	}
+	if err := s.plan.Match(s.ctx, s.cache); err != nil || s.plan.Total().Cached == 0 {
+		return err
+	}
+	s.identifyDriver()
+	_, err := s.matchPlan()
+	return err
+}

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/host"
+	"github.com/gpuwhy/gpuwhy/internal/jit"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+	"github.com/gpuwhy/gpuwhy/internal/scan"
+)
+
+// survey gathers the facts for one command, step by step. The driver starts in its worker meanwhile.
+type survey struct {
+	ctx   context.Context
+	flags *machineFlags
+	facts report.Facts
+
+	local   *jit.Local // nil if the GPUs were named
+	onDisk  map[string]string
+	keepDir string
+	cache   cache.State
+	plan    *jit.Plan
+}
+
+func newSurvey(ctx context.Context, flags *machineFlags) (*survey, error) {
+	s := &survey{ctx: ctx, flags: flags, facts: report.Facts{OS: runtime.GOOS}}
+	if err := flags.named(&s.facts); err != nil {
+		return nil, err
+	}
+	if len(flags.gpus) == 0 {
+		s.local = jit.StartLocal(ctx, flags.devices, flags.patience)
+	}
+	return s, nil
+}
+
+func (s *survey) close() {
+	if s.local != nil {
+		s.local.Close()
+	}
+	if s.keepDir != "" {
+		_ = os.RemoveAll(s.keepDir)
+	}
+}
+
+// aboutThisMachine holds once findGPUs has found GPUs here and no flag stands in for the driver.
+func (s *survey) aboutThisMachine() bool {
+	return s.facts.Driver != nil && s.facts.Driver.Source == report.FromDriver
+}
+
+// findGPUs fails only if a particular GPU was asked for. Having none is a fact.
+func (s *survey) findGPUs() error {
+	if s.local == nil {
+		return nil
+	}
+	machine, err := s.local.Machine()
+	if err != nil && len(s.flags.devices) == 0 && s.ctx.Err() == nil {
+		s.facts.GPUsUnknown = err.Error()
+		return nil
+	}
+	s.facts.GPUs, s.facts.Driver = machine.GPUs, cmp.Or(s.facts.Driver, &machine.Driver)
+	if s.aboutThisMachine() {
+		s.facts.Environment = host.Environment()
+	}
+	return err
+}
+
+// keepMembers makes findFiles copy out of archives what holds PTX, so that it can be read again.
+func (s *survey) keepMembers() (err error) {
+	if s.keepDir, err = os.MkdirTemp("", "gpuwhy-"); err != nil {
+		return fmt.Errorf("gpuwhy needs a temporary folder, so set TMPDIR to one that you can write to: %w", err)
+	}
+	return nil
+}
+
+// findFiles scans the paths while the driver starts, and judges what they hold.
+func (s *survey) findFiles(paths []string, kernels bool) error {
+	found, err := scan.Scan(s.ctx, paths, scan.Options{Kernels: kernels, KeepDir: s.keepDir})
+	if err != nil {
+		return err
+	}
+	s.facts.Inputs, s.facts.Files, s.facts.Unreadable, s.onDisk = found.Inputs, found.Files, found.Unreadable, found.OnDisk
+	if err := s.findGPUs(); err != nil {
+		return err
+	}
+	jit.Judge(&s.facts)
+	// Only advice needs an owner, and finding one reads the records of a whole environment.
+	var owners scan.Owners
+	for i, file := range s.facts.Files {
+		if slices.ContainsFunc(file.Verdicts, func(v report.Verdict) bool { return s.mayNeedAdvice(file, v) }) {
+			s.facts.Files[i].Owner = owners.Of(file)
+		}
+	}
+	return nil
+}
+
+func (s *survey) mayNeedAdvice(file report.File, v report.Verdict) bool {
+	newerThanDriver := s.facts.Driver != nil && compat.Version(file.Toolkit).Compare(compat.Version(s.facts.Driver.CUDA)) > 0
+	return v.Cause != report.NoKernels && (v.Verdict != report.Native || v.JIT != nil || v.LeftBehind > 0 || newerThanDriver)
+}
+
+func (s *survey) needsJIT() bool {
+	return slices.ContainsFunc(s.facts.Files, func(f report.File) bool {
+		return slices.ContainsFunc(f.Verdicts, func(v report.Verdict) bool { return v.JIT != nil })
+	})
+}
+
+// inspectCache reads the user's cache, or the one in dir. It may be called again.
+func (s *survey) inspectCache(dir string) error {
+	s.facts.Environment = host.Environment()
+	if dir != "" {
+		s.facts.Environment = slices.DeleteFunc(s.facts.Environment, func(v report.Variable) bool { return v.Name == cache.PathVariable })
+	}
+	settings, err := cache.Settings(s.facts, dir)
+	if err != nil {
+		return err
+	}
+	settings.Compiler, settings.CompilerUnknown = s.cache.Compiler, s.cache.CompilerUnknown
+	s.cache = cache.Inspect(s.ctx, settings)
+	s.facts.Cache = &s.cache.Cache
+	return s.ctx.Err()
+}
+
+// identifyDriver learns which entries are this driver's, at the price of a context on a GPU.
+func (s *survey) identifyDriver() {
+	if !s.aboutThisMachine() {
+		s.cache.CompilerUnknown = "the driver was not asked"
+		if s.facts.GPUsUnknown != "" {
+			s.cache.CompilerUnknown = "no GPU was found"
+		}
+		return
+	}
+	compiler, err := s.local.Compiler()
+	if s.cache.Compiler = compiler; err != nil {
+		s.cache.CompilerUnknown = err.Error()
+	}
+}
+
+func (s *survey) makePlan() (err error) {
+	if s.plan, err = jit.NewPlan(s.ctx, s.facts, s.onDisk); err == nil {
+		s.facts.Unreadable = append(s.facts.Unreadable, s.plan.Unreadable...)
+	}
+	return err
+}
+
+// matchPlan finds out which modules are cached, and reports false if that cannot be told.
+func (s *survey) matchPlan() (bool, error) {
+	blind := s.cache.Compiler == "" && (s.aboutThisMachine() || s.cache.Unrecognised.Entries > 0)
+	if s.cache.Unknown != "" || blind && s.cache.Fill.Entries > 0 {
+		jit.ForgetWarmth(&s.facts)
+		return false, nil
+	}
+	if err := s.plan.Match(s.ctx, s.cache); err != nil {
+		return false, err
+	}
+	s.plan.RecordWarmth(&s.facts)
+	return true, nil
+}

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/gpuwhy/gpuwhy/internal/render"
+)
+
+const (
+	plainWidth     = 80
+	narrowestWidth = 50
+	widestWidth    = 100
+)
+
+// asTerminal returns nil unless w is a terminal that takes escape codes.
+func asTerminal(w io.Writer) *os.File {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
+		return file
+	}
+	return nil
+}
+
+func terminalOf(w io.Writer) render.Terminal {
+	terminal := render.Terminal{Width: plainWidth}
+	if file := asTerminal(w); file != nil {
+		terminal.Colour = os.Getenv("NO_COLOR") == ""
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			terminal.Width = min(max(width-1, narrowestWidth), widestWidth)
+		}
+	}
+	return terminal
+}

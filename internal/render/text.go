@@ -1,0 +1,154 @@
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/phrase"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// Text writes the report for people.
+func Text(w io.Writer, r report.Report, terminal Terminal) error {
+	p := &page{Terminal: terminal, out: bufio.NewWriter(w)}
+	facts := r.Facts
+	switch {
+	case facts.Warming != nil:
+		p.warming(facts)
+	case facts.Transfer != nil:
+		p.transfer(facts)
+	case facts.Pruning != nil:
+		p.pruning(facts)
+	case r.Command == "cache":
+		p.cache(facts)
+	default:
+		p.scan(facts, r.Findings)
+	}
+	p.gap()
+	p.unreadable(facts.Unreadable)
+	p.findings(r.Findings)
+	p.closing(r)
+	return p.out.Flush()
+}
+
+func (p *page) machine(facts report.Facts) {
+	var gpus []string
+	for _, gpu := range facts.GPUs {
+		if len(gpu.Devices) > 1 {
+			gpus = append(gpus, fmt.Sprintf("%d x %s", len(gpu.Devices), gpu.Label()))
+		} else {
+			gpus = append(gpus, gpu.Label())
+		}
+	}
+	line := phrase.List(gpus)
+	if len(gpus) == 0 {
+		line = "none found: " + facts.GPUsUnknown
+	}
+	if facts.Driver != nil {
+		line += ", with " + facts.Driver.Label()
+	}
+	p.field(0, "GPU", line)
+}
+
+func (p *page) unreadable(files []report.Unreadable) {
+	for _, file := range files {
+		where := file.Path
+		if file.Offset != nil {
+			where += fmt.Sprintf(" at offset %d", *file.Offset)
+		}
+		p.line(markError, text(" Cannot read "+where))
+		p.paragraph(text(file.Reason), pad(2))
+	}
+}
+
+var severityMarks = map[report.Severity]span{report.Error: markError, report.Warning: markWarning, report.Note: markNote}
+
+func (p *page) findings(findings []report.Finding) {
+	folded := map[string][]report.Finding{}
+	for _, f := range findings {
+		folded[f.CausedBy] = append(folded[f.CausedBy], f)
+	}
+	for i, f := range folded[""] {
+		p.gap()
+		p.headline(f)
+		for _, evidence := range f.Evidence {
+			p.paragraph(text(evidence), pad(2))
+		}
+		for _, consequence := range folded[f.ID] {
+			p.field(2, "Leads to", consequence.Summary+" ("+consequence.ID+"). "+strings.Join(consequence.Evidence, " "))
+		}
+		delete(folded, f.ID)
+		for _, fix := range withoutRepeatedCures(f, folded[""][:i]) {
+			p.fix(fix)
+		}
+	}
+}
+
+func cures(f report.Finding) []report.Fix {
+	return slices.DeleteFunc(slices.Clone(f.Fixes), func(fix report.Fix) bool { return fix.Kind != report.Cure })
+}
+
+// withoutRepeatedCures points back to the finding just before, if that is about the same files and has the same cure.
+func withoutRepeatedCures(f report.Finding, earlier []report.Finding) []report.Fix {
+	if len(earlier) == 0 || len(cures(f)) == 0 {
+		return f.Fixes
+	}
+	last := earlier[len(earlier)-1]
+	if last.ID == f.ID || len(last.Files) == 0 || !slices.Contains(f.Files, last.Files[0]) || !slices.Equal(cures(f), cures(last)) {
+		return f.Fixes
+	}
+	others := slices.DeleteFunc(slices.Clone(f.Fixes), func(fix report.Fix) bool { return fix.Kind == report.Cure })
+	return append([]report.Fix{{Kind: report.Cure, Text: "as for " + last.ID + ", above"}}, others...)
+}
+
+func (p *page) headline(f report.Finding) {
+	id := f.ID
+	if f.Confidence != report.Certain {
+		id += " (" + string(f.Confidence) + ")"
+	}
+	mark := severityMarks[f.Severity]
+	if room := p.Width - 2 - width(f.Summary) - width(id); room >= 2 {
+		p.line(mark, text(" "), span{bold, f.Summary}, pad(room), span{faint, id})
+		return
+	}
+	p.paragraph(span{bold, f.Summary}, mark, text(" "))
+	p.line(pad(p.Width-width(id)), span{faint, id})
+}
+
+var fixLabels = map[report.FixKind]string{report.Cure: "Fix", report.Stopgap: "Stopgap", report.Check: "Check", report.Next: "Next"}
+
+// fix gives a command a line of its own and never wraps it, so that it can be copied.
+func (p *page) fix(fix report.Fix) {
+	if fix.Command == "" {
+		p.field(2, fixLabels[fix.Kind], fix.Text)
+		return
+	}
+	p.field(2, fixLabels[fix.Kind], fix.Text+":")
+	p.line(pad(2+labelWidth+2), span{cyan, fix.Command})
+}
+
+// closing has the last word, which is what people read.
+func (p *page) closing(r report.Report) {
+	p.gap()
+	has := func(id string) (files []string) {
+		for _, f := range r.Findings {
+			if f.ID == id && f.Severity != report.Note {
+				files = append(files, f.Files...)
+			}
+		}
+		return files
+	}
+	if incomplete := has("jit-incomplete"); r.Facts.Warming != nil && len(incomplete) > 0 {
+		subject := phrase.Count(len(incomplete), "file")
+		if len(incomplete) == 1 {
+			subject = incomplete[0]
+		}
+		p.status(markWarning, "Results may be wrong: warming cannot supply the kernels missing from "+subject+".")
+	}
+	if r.Facts.Require != "" && len(has("requirement-unmet")) == 0 && len(r.Facts.Unreadable) == 0 {
+		p.status(markGood, fmt.Sprintf("--require %s is met.", r.Facts.Require))
+	}
+}

@@ -1,0 +1,147 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/fatbin"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// otherBuild says how to get these files with machine code for the GPU, in the language of whatever owns them.
+func (b batch) otherBuild() []report.Fix {
+	var fixes []report.Fix
+	fitting, fits := compat.FittingToolkits(b.arch(), b.in.Driver)
+	if !fits {
+		if fitting, fits = compat.FittingToolkits(b.arch(), nil); fits {
+			fixes = append(fixes, updateDriver(compat.DriverForCUDA(fitting.First)))
+		}
+	}
+	toolkits := "a CUDA toolkit that knows " + b.gpu.Arch
+	if fits {
+		toolkits = "CUDA " + fitting.String()
+	}
+	owner, wanted := b.origin.owner, "use a build made with "+toolkits
+	if owner.Name != "" {
+		wanted += fmt.Sprintf("; this one comes from %s's %s %s, so installing a toolkit beside it will not help", owner.Manager, owner.Name, owner.Version)
+	}
+	switch {
+	case owner.Manager == report.Conda && fits:
+		return append(fixes, report.Fix{Kind: report.Cure, Text: wanted, Command: b.condaInstall(fitting)})
+	case owner.Manager == report.Conda:
+		return append(fixes, report.Fix{Kind: report.Cure, Text: wanted, Command: "conda update " + b.in.shell.Paths(owner.Name)})
+	case owner.Name != "" && b.origin.isNVIDIA:
+		return append(fixes, report.Fix{
+			Kind: report.Cure, Text: wanted + ". Change the package that requires it, which this names", Command: b.pip("show"),
+		})
+	case owner.Name != "":
+		return append(fixes, b.pipInstall(wanted, fitting))
+	case b.origin.isNVIDIA:
+		return append(fixes, report.Fix{Kind: report.Cure, Text: "use NVIDIA's build for " + toolkits + ", and a version of your program made for it"})
+	}
+	rebuild := "rebuild with " + toolkits
+	if fits && !slices.ContainsFunc(b.files, func(j judged) bool { return j.Toolkit == "" || !fitting.Contains(compat.Version(j.Toolkit)) }) {
+		rebuild = "rebuild, with the same toolkit or any " + toolkits
+	}
+	return append(fixes, report.Fix{
+		Kind: report.Cure,
+		Text: fmt.Sprintf("%s, for %s too (CMAKE_CUDA_ARCHITECTURES=%d, TORCH_CUDA_ARCH_LIST=%s), or get such a build. For nvcc, add",
+			rebuild, b.gpu.Arch, b.arch(), b.arch().Capability()),
+		Command: fmt.Sprintf("-gencode arch=compute_%d,code=sm_%[1]d", b.arch()),
+	})
+}
+
+func updateDriver(branch int) report.Fix {
+	if branch == 0 {
+		return report.Fix{Kind: report.Cure, Text: "update to NVIDIA's newest driver"}
+	}
+	return report.Fix{Kind: report.Cure, Text: fmt.Sprintf("update the NVIDIA driver to %d or later", branch)}
+}
+
+// lastCondaToolkit is the last release of the package cudatoolkit. Later CUDA comes as one package a library.
+var lastCondaToolkit = fatbin.Version{Major: 11, Minor: 8}
+
+func (b batch) condaInstall(fitting compat.ToolkitRange) string {
+	name, versions := b.origin.owner.Name, ">="+fitting.First.String()
+	if fitting.Last.String() != "" {
+		versions += ",<=" + fitting.Last.String()
+	}
+	switch {
+	case name != "cudatoolkit":
+	case fitting.Contains(lastCondaToolkit):
+		return "conda install -c conda-forge cudatoolkit=" + lastCondaToolkit.String()
+	case fitting.First.Compare(lastCondaToolkit) < 0:
+		return "conda install -c conda-forge cudatoolkit=" + fitting.Last.String()
+	default:
+		name = "cuda-libraries"
+	}
+	return "conda install -c conda-forge " + b.in.shell.Paths(name, "cuda-version"+versions)
+}
+
+func (b batch) pip(verb string) string {
+	tool := "pip "
+	if b.origin.owner.Manager == report.UV {
+		tool = "uv pip "
+	}
+	return tool + verb + " " + b.in.shell.Paths(b.origin.owner.Name)
+}
+
+// torchIndexes are PyTorch's wheel indexes, best first, with the GPUs that their newest wheels serve.
+var torchIndexes = []struct {
+	cuda           fatbin.Version
+	oldest, newest compat.Arch
+}{
+	{fatbin.Version{Major: 13}, 75, 121},
+	{fatbin.Version{Major: 12, Minor: 8}, 75, 120},
+	{fatbin.Version{Major: 12, Minor: 6}, 50, 90},
+	{fatbin.Version{Major: 11, Minor: 8}, 37, 90},
+}
+
+func (b batch) pipInstall(wanted string, fitting compat.ToolkitRange) report.Fix {
+	if slices.Contains([]string{"torch", "torchvision", "torchaudio"}, b.origin.owner.Name) {
+		for _, index := range torchIndexes {
+			if fitting.Contains(index.cuda) && index.oldest <= b.arch() && b.arch() <= index.newest {
+				url := "https://download.pytorch.org/whl/cu" + strings.ReplaceAll(index.cuda.String(), ".", "")
+				return report.Fix{Kind: report.Cure, Text: wanted, Command: b.pip("install --force-reinstall") + " --index-url " + url}
+			}
+		}
+	}
+	if cause := b.files[0].Cause; cause == report.GPUTooOld || cause == report.PTXTooNew {
+		return report.Fix{
+			Kind: report.Cure, Text: wanted + ". An older release may be one; this lists them",
+			Command: "pip index versions " + b.in.shell.Paths(b.origin.owner.Name),
+		}
+	}
+	return report.Fix{Kind: report.Cure, Text: wanted + ". Its newest release may be one", Command: b.pip("install --upgrade")}
+}
+
+// onDisk gives arguments that lead another gpuwhy command to the batch's files.
+func (b batch) onDisk() string {
+	const mostPaths = 3
+	var paths []string
+	for _, file := range b.files {
+		paths = append(paths, cmp.Or(file.Archive, file.Path))
+	}
+	slices.Sort(paths)
+	if paths = slices.Compact(paths); len(paths) > mostPaths && len(b.in.Inputs) > 0 && len(b.in.Inputs) < len(paths) {
+		paths = nil
+		for _, input := range b.in.Inputs {
+			paths = append(paths, input.Path)
+		}
+	}
+	return b.in.shell.Paths(paths...)
+}
+
+func (b batch) listKernels() report.Fix {
+	command := "gpuwhy scan --kernels " + b.onDisk()
+	if b.gpu.Source == report.FromFlag {
+		command += " --gpu " + b.gpu.Arch
+	}
+	if driver := b.in.Driver; driver != nil && driver.Source == report.FromFlag {
+		command += " --driver " + cmp.Or(driver.Release, driver.CUDA)
+	}
+	return report.Fix{Kind: report.Check, Text: "see which kernels cannot run", Command: command}
+}

@@ -1,0 +1,195 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/phrase"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+func cacheFinding(severity report.Severity, summary, evidence string, fixes ...report.Fix) []report.Finding {
+	return []report.Finding{{Severity: severity, Confidence: report.Certain, Summary: summary, Evidence: []string{evidence}, Fixes: fixes}}
+}
+
+// needed is what the files at hand take of the cache once compiled.
+func (in input) needed() (bytes int64, lazy bool) {
+	if in.Needed != nil {
+		return in.Needed.CachedBytes + in.Needed.Left.CacheBytes, in.Needed.Left.Lazy
+	}
+	var total report.Estimate
+	for _, b := range in.batches(startsThroughJIT) {
+		for _, j := range b.files {
+			total = total.Add(*j.JIT)
+		}
+	}
+	return total.CacheBytes, total.Lazy
+}
+
+func cacheDisabled(in input) []report.Finding {
+	if in.Cache == nil || !in.Cache.Disabled {
+		return nil
+	}
+	return cacheFinding(report.Warning, "The driver's cache is switched off",
+		cache.DisableVariable+" is 1, so whatever needs JIT is compiled again at every start.",
+		report.Fix{Kind: report.Cure, Text: "remove the variable, " + in.shell.ToKeep(), Command: in.shell.Unset(cache.DisableVariable)})
+}
+
+func (in input) moveCache() report.Fix {
+	place := `"/var/tmp/cuda-cache-$USER"`
+	if in.OS == "windows" {
+		place = `C:\cuda-cache`
+	}
+	return report.Fix{Kind: report.Cure, Text: "give the cache a local folder of your own, " + in.shell.ToKeep(), Command: in.shell.Set(cache.PathVariable, place)}
+}
+
+func cacheNotKept(in input) []report.Finding {
+	c := in.Cache
+	if c == nil || c.Disabled {
+		return nil
+	}
+	switch {
+	case c.OtherOwner != "":
+		return cacheFinding(report.Warning, "The cache belongs to another user",
+			fmt.Sprintf("%s is %s's. The driver needs to write there even to find an entry, and what one user writes locks the other out.", c.Path, c.OtherOwner),
+			in.moveCache(), report.Fix{Kind: report.Cure, Text: "or, if it should be yours, take it back", Command: `sudo chown -R "$(id -u)" ` + in.shell.Paths(c.Path)})
+	case c.Unwritable != "":
+		return cacheFinding(report.Warning, "The cache cannot be written, so the driver does not use it",
+			c.Unwritable+". The driver then compiles again at every start, silently, even what the cache holds.", in.moveCache())
+	case in.Warming != nil && in.Warming.Missing != nil && *in.Warming.Missing > 0:
+		f := cacheFinding(report.Warning, phrase.Count(*in.Warming.Missing, "compiled module")+" did not stay in the cache",
+			"The driver compiled them, but "+c.Path+" has no entry for them. Its disk may be full, or another program may have evicted them.",
+			in.raiseLimit(), in.moveCache())
+		f[0].Confidence = report.Likely
+		return f
+	}
+	return in.cacheAtRisk()
+}
+
+// cacheAtRisk covers a cache that works now but that the next start may not see.
+func (in input) cacheAtRisk() (findings []report.Finding) {
+	c := in.Cache
+	if c.Relative {
+		path, _ := report.Lookup(in.Environment, cache.PathVariable)
+		findings = cacheFinding(report.Warning, "A program started in another folder will miss the cache",
+			fmt.Sprintf("%s is %q, which is taken from each program's working folder.", cache.PathVariable, path),
+			report.Fix{Kind: report.Cure, Text: "make it absolute, " + in.shell.ToKeep(), Command: in.shell.Set(cache.PathVariable, in.shell.Quote(c.Path))})
+	}
+	if _, pathIsSet := report.Lookup(in.Environment, cache.PathVariable); c.SudoUser != "" && c.SudoUser != "root" && !pathIsSet {
+		findings = append(findings, cacheFinding(report.Note, "This is root's cache",
+			fmt.Sprintf("gpuwhy runs under sudo, and programs that %s starts do not use %s.", c.SudoUser, c.Path),
+			report.Fix{Kind: report.Cure, Text: "run gpuwhy as the user who starts the program"})...)
+	}
+	switch c.Storage {
+	case report.InContainerLayer, report.MaybeInContainer:
+		f := cacheFinding(report.Note, "The cache is lost with this container",
+			c.Path+" is not on a volume, so each new container compiles again, unless the cache becomes part of its image.",
+			report.Fix{Kind: report.Cure, Text: "start the container with a volume for it", Command: "-v cuda-cache:/cuda-cache -e " + cache.PathVariable + "=/cuda-cache"})
+		if bytes, _ := in.needed(); c.Storage == report.MaybeInContainer {
+			f[0].Confidence, f[0].Summary = report.Possible, "If this is a container, the cache is lost with it"
+		} else if bytes > 0 {
+			f[0].Severity, f[0].Confidence = report.Warning, report.Likely
+		}
+		findings = append(findings, f...)
+	case report.InMemory:
+		findings = append(findings, cacheFinding(report.Note, "The cache is lost at the next reboot", c.Path+" is on tmpfs, in memory.", in.moveCache())...)
+	default:
+	}
+	return findings
+}
+
+func (in input) raiseLimit() report.Fix {
+	return report.Fix{
+		Kind: report.Cure, Text: "raise the limit to 4 GiB, the most there is, " + in.shell.ToKeep(),
+		Command: in.shell.Set(cache.LimitVariable, fmt.Sprint(int64(cache.MaxLimit))),
+	}
+}
+
+func cacheTooSmall(in input) []report.Finding {
+	if in.Cache == nil || in.Cache.Disabled {
+		return nil
+	}
+	findings := in.limitFindings()
+	if len(findings) > 0 && len(in.misspellings()[cache.LimitVariable]) > 0 {
+		findings[0].CausedBy = misspeltVariable
+	}
+	return findings
+}
+
+func (in input) limitFindings() []report.Finding {
+	c := in.Cache
+	needed, lazy := in.needed()
+	limit, setting := phrase.Limit(c.Limit), ""
+	if c.LimitSource == report.LimitFromVariable {
+		setting, _ = report.Lookup(in.Environment, cache.LimitVariable)
+	}
+	var f []report.Finding
+	switch {
+	case c.LimitSource == report.LimitFromVariable && c.Limit < cache.MaxLimit && (setting == "" || strings.Trim(setting, "0123456789+ ") != ""):
+		return cacheFinding(report.Warning, "The cache's limit is "+phrase.Count(int(c.Limit), "byte"),
+			fmt.Sprintf("%s is %q, but the driver reads only its leading digits, as bytes.", cache.LimitVariable, setting), in.raiseLimit())
+	case needed > cache.MaxLimit:
+		f = cacheFinding(report.Warning, "No cache can hold all of this code",
+			fmt.Sprintf("Compiled, it takes about %s, and the driver keeps at most 4 GiB.", phrase.Bytes(needed)),
+			report.Fix{Kind: report.Stopgap, Text: "warm only the libraries that your program loads, or let it compile the modules that it uses"})
+	case needed > c.Limit:
+		f = cacheFinding(report.Warning, "The cache is too small to keep this code",
+			fmt.Sprintf("Compiled, it takes about %s, and the limit is %s. Entries are evicted as soon as any program adds one, and compiled again at the next start.",
+				phrase.Bytes(needed), limit), in.raiseLimit())
+	case c.Fill.Bytes > c.Limit+c.Limit/20 && c.Limit < cache.MaxLimit:
+		f, lazy = cacheFinding(report.Warning, "The cache is over its limit",
+			fmt.Sprintf("It holds %s, and the limit is %s. The next program that compiles anything will evict entries.", phrase.Bytes(c.Fill.Bytes), limit),
+			in.raiseLimit()), false
+	case c.Fill.Bytes > c.Limit-c.Limit/20 && c.Limit < cache.MaxLimit:
+		return cacheFinding(report.Note, "The cache is full",
+			fmt.Sprintf("It holds %s of %s, so new entries evict old ones. That matters if a program is slow at every start.", phrase.Bytes(c.Fill.Bytes), limit),
+			in.raiseLimit())
+	case c.FreeBytes != nil && in.Needed != nil && in.Needed.Left.CacheBytes > *c.FreeBytes:
+		return cacheFinding(report.Warning, "The cache's disk is too full",
+			fmt.Sprintf("The code takes about %s more, and %s has %s free.", phrase.Bytes(in.Needed.Left.CacheBytes), c.Path, phrase.Bytes(*c.FreeBytes)), in.moveCache())
+	default:
+		return nil
+	}
+	if c.LimitSource == report.LimitAssumed && needed <= cache.MaxLimit {
+		f[0].Confidence = report.Likely
+		f[0].Evidence = append(f[0].Evidence, "That limit is the default of older drivers; this one may have 1 GiB.")
+	}
+	if lazy && in.Warming == nil {
+		f[0].Severity, f[0].Confidence = report.Note, report.Possible
+		f[0].Evidence = append(f[0].Evidence, "Modules load lazily, so a program that uses few of them may still fit.")
+	}
+	return f
+}
+
+func cacheOnNetwork(in input) []report.Finding {
+	if in.Cache == nil || in.Cache.Disabled || in.Cache.Storage != report.OnNetwork {
+		return nil
+	}
+	f := cacheFinding(report.Note, "The cache is on a network file system",
+		fmt.Sprintf("%s is on %s. Programs that start together can block on its index, and machines with different drivers evict each other's entries.",
+			in.Cache.Path, in.Cache.FileSystem), in.moveCache())
+	if bytes, _ := in.needed(); bytes > 0 {
+		f[0].Severity = report.Warning
+	}
+	return f
+}
+
+func cacheStale(in input) []report.Finding {
+	if in.Cache == nil || in.Cache.Compiler == "" {
+		return nil
+	}
+	var stale report.Amount
+	for _, holding := range in.Cache.Contents {
+		if holding.Compiler != in.Cache.Compiler {
+			stale.Entries += holding.Entries
+			stale.Bytes += holding.Bytes
+		}
+	}
+	if stale.Entries == 0 {
+		return nil
+	}
+	return cacheFinding(report.Note, phrase.Bytes(stale.Bytes)+" of the cache is from another driver",
+		"This driver never uses "+phrase.Verb(stale.Entries, "that entry", "those "+phrase.Count(stale.Entries, "entry"))+". After an upgrade, everything is compiled once more.",
+		report.Fix{Kind: report.Cure, Text: "free the space, unless another machine shares this folder", Command: "gpuwhy cache prune"})
+}

@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gpuwhy/gpuwhy/internal/phrase"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// shortfall says how a file misses the requirement, or nothing. A file without kernels has nothing to run, and passes.
+func (in input) shortfall(j judged, gpu report.GPU) string {
+	switch verdict := j.Verdict.Verdict; {
+	case j.Cause == report.NoKernels:
+		return ""
+	case verdict == report.None:
+		return "cannot run"
+	case verdict == report.Unknown:
+		return "may or may not run"
+	case in.predatesGPU(gpu) || in.predatesCode(j):
+		return "needs a newer driver"
+	case j.LeftBehind > 0 && (verdict == report.JIT || !isNVIDIA(j.File)):
+		return "has " + phrase.Count(j.LeftBehind, "module") + " that cannot run"
+	case in.Require == report.RequireNative && startsThroughJIT(j):
+		return "needs JIT"
+	}
+	return ""
+}
+
+func requirementUnmet(in input) []report.Finding {
+	if in.Require == "" {
+		return nil
+	}
+	f := report.Finding{Severity: report.Error, Confidence: report.Certain, Summary: fmt.Sprintf("--require %s is not met", in.Require)}
+	for _, path := range in.Inputs {
+		isUnreadable := slices.ContainsFunc(in.Unreadable, func(u report.Unreadable) bool { return u.Path == path.Path })
+		if path.WithKernels == 0 && !isUnreadable && !in.accepted(path.Path) {
+			f.Evidence, f.Files = append(f.Evidence, path.Path+" holds no GPU kernels at all."), append(f.Files, path.Path)
+		}
+	}
+	for _, file := range in.Files {
+		var faults []string
+		for _, gpu := range in.GPUs {
+			if fault := in.shortfall(judged{file, *file.VerdictFor(gpu.Arch)}, gpu); fault != "" {
+				faults = append(faults, fault+" on "+gpu.Arch)
+			}
+		}
+		if len(faults) > 0 && !in.accepted(file.Path) {
+			f.Evidence, f.Files = append(f.Evidence, file.Path+" "+phrase.List(faults)+"."), append(f.Files, file.Path)
+		}
+	}
+	if len(f.Files) == 0 {
+		return nil
+	}
+	f.Fixes = []report.Fix{{
+		Kind: report.Cure, Text: "build what is missing or, if that is as intended, accept it",
+		Command: "--ignore " + in.shell.Quote(RequirementUnmet+":"+f.Files[0]),
+	}}
+	return []report.Finding{f}
+}

@@ -1,0 +1,219 @@
+/* A stand-in for the CUDA driver, for tests alone. It picks PTX and writes cache entries as driver 580
+ * was seen to, and compiles nothing. It unpacks LZ4 but not zstd.
+ *
+ * FAKE_GPUS      architectures, such as "90,90,86" (default 90); empty for none
+ * FAKE_CUDA      the CUDA version, such as 12040 (default 13000)
+ * FAKE_BUILD     the build stamp in cache entries
+ * FAKE_LAYOUT    "other" writes entries in another layout; "lossy" stores only gpuwhy's empty kernel
+ * FAKE_FAULTS    "WHERE=WHAT,...": WHERE is cuInit, contextN (N a device) or a word in the PTX;
+ *                WHAT is crash, hang, slow, meet (wait for a second compilation) or an error number
+ * FAKE_ROOM      a folder; if set, only one process at a time gets a context, as in exclusive mode (not on Windows)
+ * FAKE_JOURNAL   a file that gains the line "CALL sm_N FIRST-KERNEL pid" for each real compilation
+ *
+ * With -DLEGACY it lacks the library calls of CUDA 12, and with -DBARE all but cuInit. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef _WIN32
+#define mkdir(path, mode) mkdir(path)
+#else
+#include <fcntl.h>
+#include <sys/file.h>
+#endif
+
+static const char *setting(const char *name, const char *otherwise) {
+  const char *value = getenv(name);
+  return value ? value : otherwise;
+}
+
+static int journal_lines(void) {
+  int lines = 0;
+  FILE *journal = fopen(setting("FAKE_JOURNAL", ""), "r");
+  if (!journal) return 0;
+  for (int c; (c = fgetc(journal)) != EOF;) lines += c == '\n';
+  fclose(journal);
+  return lines;
+}
+
+/* Acts out the first fault whose place occurs in the text, and returns an error number or 0. */
+static int fault(const char *text) {
+  char where[64], what[16];
+  int used;
+  for (const char *rest = setting("FAKE_FAULTS", ""); sscanf(rest, "%63[^=]=%15[^,]%n", where, what, &used) == 2;
+       rest += used + (rest[used] == ',')) {
+    if (!strstr(text, where)) continue;
+    if (!strcmp(what, "crash")) {
+      fputs("fake compiler: last words\n", stderr);
+      *(volatile int *)0 = 0;
+    }
+    if (!strcmp(what, "hang")) sleep(120);
+    if (!strcmp(what, "slow")) usleep(300000);
+    for (int waited = 0; !strcmp(what, "meet") && journal_lines() < 2; waited++) {
+      if (waited == 2000) return 999;
+      usleep(10000);
+    }
+    return atoi(what);
+  }
+  return 0;
+}
+
+static int arch_of(int device) {
+  const char *gpus = setting("FAKE_GPUS", "90");
+  while (gpus && device--) gpus = strchr(gpus, ',') ? strchr(gpus, ',') + 1 : NULL;
+  return gpus ? atoi(gpus) : 0;
+}
+
+int cuInit(unsigned flags) {
+  puts("fake driver: chatter on standard output");
+  fflush(stdout);
+  int result = fault("cuInit");
+  return result ? result : arch_of(0) ? 0 : 100;
+}
+
+#ifndef BARE
+int cuGetErrorName(int error, const char **name) {
+  *name = error == 100 ? "CUDA_ERROR_NO_DEVICE" : error == 218 ? "CUDA_ERROR_INVALID_PTX" : NULL;
+  return *name ? 0 : 1;
+}
+int cuDriverGetVersion(int *version) { return *version = atoi(setting("FAKE_CUDA", "13000")), 0; }
+int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
+int cuDeviceGetName(char *name, int size, int device) { return snprintf(name, size, "NVIDIA Fake %d", arch_of(device)), 0; }
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  *value = attribute == 75 ? arch_of(device) / 10 : arch_of(device) % 10;
+  return attribute == 75 || attribute == 76 ? 0 : 1;
+}
+int cuDeviceGetCount(int *count) {
+  for (*count = 0; arch_of(*count);) ++*count;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(intptr_t *context, int device) {
+  char where[32];
+  snprintf(where, sizeof where, "context%d", device);
+#ifndef _WIN32
+  /* The wait lets a killed process give up the GPU, as the real driver's does. */
+  for (int room = getenv("FAKE_ROOM") ? open(getenv("FAKE_ROOM"), O_RDONLY) : -1, waited = 0;
+       room >= 0 && flock(room, LOCK_EX | LOCK_NB); usleep(10000))
+    if (++waited == 30) return 46;
+#endif
+  return *context = arch_of(device), fault(where);
+}
+
+static __thread int current_arch;
+int cuCtxSetCurrent(intptr_t context) { return current_arch = context, 0; }
+
+static uint64_t field(const unsigned char *at, int size) {
+  uint64_t value = 0;
+  memcpy(&value, at, size);
+  return value;
+}
+
+static size_t lz4_length(const unsigned char **in, size_t length) {
+  if (length == 15) do length += **in; while (*(*in)++ == 255);
+  return length;
+}
+
+static void unpack_lz4(const unsigned char *in, const unsigned char *end, char *out) {
+  for (;;) {
+    int token = *in++;
+    size_t length = lz4_length(&in, token >> 4);
+    memcpy(out, in, length);
+    out += length, in += length;
+    if (in >= end) return;
+    size_t back = field(in, 2);
+    in += 2;
+    for (length = lz4_length(&in, token & 15) + 4; length--; out++) *out = *(out - back);
+  }
+}
+
+static void store(const char *call, const char *key, uint64_t key_size, const char *ptx, int *result) {
+  uint64_t hash = 14695981039346656037u, value_size = 1000;
+  for (uint64_t i = 0; i < key_size; i++) hash = (hash ^ (unsigned char)key[i]) * 1099511628211u;
+  char path[4096], kernel[128] = "-";
+  int root = snprintf(path, sizeof path, "%s/", setting("CUDA_CACHE_PATH", "."));
+  sprintf(path + root, "%x/%x/%014llx", (int)(hash >> 60), (int)(hash >> 56 & 15), (unsigned long long)hash << 8 >> 8);
+  if (!access(path, F_OK)) return;
+
+  if (strstr(ptx, ".entry ")) sscanf(strstr(ptx, ".entry "), ".entry %127[^(]", kernel);
+  int is_probe = !strcmp(kernel, "gpuwhy_empty");
+  FILE *file = is_probe ? NULL : fopen(setting("FAKE_JOURNAL", ""), "a");
+  if (file) fprintf(file, "%s sm_%d %s %d\n", call, current_arch, kernel, (int)getpid()), fclose(file);
+  if ((*result = fault(ptx)) || !strcmp(setting("CUDA_CACHE_DISABLE", ""), "1")) return;
+  if (!is_probe && (!strcmp(setting("FAKE_LAYOUT", ""), "lossy") || key_size + value_size > strtoull(setting("CUDA_CACHE_MAXSIZE", "1073741824"), NULL, 10)))
+    return;
+
+  for (char *slash = path + 1; (slash = strchr(slash, '/')); slash++) *slash = 0, mkdir(path, 0700), *slash = '/';
+  if (!(file = fopen(path, "wb"))) return;
+  if (!strcmp(setting("FAKE_LAYOUT", ""), "other")) fputs("another layout", file);
+  static const char value[1000];
+  fwrite("\x41\0\0\0", 4, 1, file), fwrite(&key_size, 8, 1, file), fwrite(&value_size, 8, 1, file), fwrite(&hash, 8, 1, file);
+  fwrite(key, key_size, 1, file), fwrite(value, value_size, 1, file), fclose(file);
+  strcpy(path + root, "index");
+  if ((file = fopen(path, "ab"))) fclose(file);
+}
+
+static int compile(const char *call, const unsigned char *image, const char *link_option, char *log) {
+  const unsigned char *best = NULL;
+  if (!current_arch) return 201;
+  if (field(image, 4) == 0xBA55ED50) {
+    for (const unsigned char *entry = image + 16; entry < image + 16 + field(image + 8, 8); entry += field(entry + 4, 4) + field(entry + 8, 8)) {
+      int kind = field(entry, 2), arch = field(entry + 0x1c, 4);
+      if (kind == 2 && arch <= current_arch && arch / 10 == current_arch / 10 && strcmp(setting("CUDA_FORCE_PTX_JIT", ""), "1")) return 0;
+      if (kind == 1 && arch <= current_arch && (!best || arch > (int)field(best + 0x1c, 4))) best = entry;
+    }
+    if (!best) return 209;
+    if (field(best + 0x28, 8) & 0x8000) return 200;
+  }
+  int packed = best && field(best + 0x28, 8) & 0x2000;
+  size_t size = packed ? field(best + 0x38, 8) + 1 : best ? field(best + 8, 8) : strlen((const char *)image) + 1;
+  const unsigned char *payload = best ? best + field(best + 4, 4) : image;
+  char *key = calloc(size + 512, 1);
+  char *ptx = key + sprintf(key, "%sHOST64sm_%d", setting("FAKE_BUILD", "Jul  7 202612:14:08"), current_arch);
+  if (packed) unpack_lz4(payload, payload + field(best + 0x10, 4), ptx);
+  else memcpy(ptx, payload, size);
+  const unsigned char *options = best && field(best + 0x14, 4) ? best + field(best + 0x14, 4) : NULL;
+  int tail = sprintf(ptx + size, " %s%.*s", link_option, options ? (int)field(options + 4, 4) : 0, options ? (const char *)best + field(options, 4) : "");
+  int result = 0;
+  store(call, key, ptx - key + size + tail, ptx, &result);
+  if (result && log) strcpy(log, "ptxas fatal   : the fake compiler gave up");
+  free(key);
+  return result;
+}
+
+/* Any option but the error log would change the real driver's key. */
+static int log_of(unsigned count, const int *options, void **values, char **log) {
+  *log = NULL;
+  for (unsigned i = 0; i < count; i++) {
+    if (options[i] == 5) *log = values[i];
+    else if (options[i] != 6) return 1;
+  }
+  return 0;
+}
+
+int cuModuleLoadDataEx(void **module, const void *image, unsigned count, int *options, void **values) {
+  char *log;
+  return log_of(count, options, values, &log) ? 1 : compile("cuModuleLoadDataEx", image, "", log);
+}
+int cuModuleUnload(void *module) { return 0; }
+
+int cuLinkCreate_v2(unsigned count, int *options, void **values, char **link) { return log_of(count, options, values, link); }
+int cuLinkAddData_v2(char *link, int type, void *data, size_t size, const char *name, unsigned count, int *options, void **values) {
+  return type != 2 || count || size != 16 + field((unsigned char *)data + 8, 8) ? 1 : compile("cuLinkAddData", data, "-c", link);
+}
+int cuLinkDestroy(char *link) { return 0; }
+
+#ifndef LEGACY
+struct library { const void *image; char *log; };
+
+int cuLibraryLoadData(struct library **library, const void *image, int *options, void **values, unsigned count, void *a, void *b, unsigned c) {
+  *library = malloc(sizeof **library);
+  (*library)->image = image;
+  return c || log_of(count, options, values, &(*library)->log);
+}
+int cuLibraryGetModule(void **module, struct library *library) { return compile("cuLibraryGetModule", library->image, "", library->log); }
+int cuLibraryUnload(struct library *library) { return free(library), 0; }
+#endif
+#endif

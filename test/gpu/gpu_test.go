@@ -1,0 +1,202 @@
+// Package gpu_test holds gpuwhy against a real driver. It needs a GPU and nvcc, and skips without them.
+package gpu_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+	kit "github.com/gpuwhy/gpuwhy/internal/testkit"
+)
+
+// rig is gpuwhy, the first GPU and an empty cache.
+type rig struct {
+	testing.TB
+	gpuwhy, cacheDir string
+	arch             compat.Arch
+}
+
+func newRig(t testing.TB) rig {
+	t.Helper()
+	for _, tool := range []string{"nvidia-smi", "nvcc"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			t.Skip("needs a real GPU and " + tool)
+		}
+	}
+	r := rig{gpuwhy: kit.Binary(t)}.in(t)
+	facts := r.ask("cache").Facts
+	if len(facts.GPUs) == 0 {
+		t.Skip("needs a real GPU: " + facts.GPUsUnknown)
+	}
+	r.arch = compat.ArchOf(facts.GPUs[0].Arch)
+	return r
+}
+
+func (r rig) in(t testing.TB) rig {
+	r.TB, r.cacheDir = t, filepath.Join(t.TempDir(), "cache")
+	return r
+}
+
+func (r rig) run(command ...string) kit.Result {
+	r.Helper()
+	return kit.Run(r, []string{"CUDA_CACHE_PATH=" + r.cacheDir, "CUDA_VISIBLE_DEVICES=0"}, command...)
+}
+
+func (r rig) ask(args ...string) report.Report {
+	r.Helper()
+	return r.run(append([]string{r.gpuwhy, "--json"}, args...)...).Report(r)
+}
+
+func (r rig) entries() (names []string, bytes int64) {
+	for _, entry := range kit.Must(cache.List(r.cacheDir, nil))(r) {
+		names, bytes = append(names, entry.Name), bytes+entry.Size
+	}
+	return names, bytes
+}
+
+func (r rig) build(source string, flags ...string) string {
+	r.Helper()
+	program := filepath.Join(r.TempDir(), "program")
+	kit.Succeed(r, nil, append([]string{"nvcc", "-o", program, kit.Path("test", "gpu", "testdata", source)}, flags...)...)
+	return program
+}
+
+// observe runs the command on an empty cache, and tells from its error and the cache what the driver did.
+func (r rig) observe(command ...string) (report.Outcome, int) {
+	r.Helper()
+	var driverError, right int
+	result := r.run(command...)
+	if _, err := fmt.Sscanf(result.Stdout, "error %d right %d", &driverError, &right); err != nil || driverError == 0 && right != 1 {
+		r.Fatalf("%v printed %q, %q", command, result.Stdout, result.Stderr)
+	}
+	switch names, _ := r.entries(); {
+	case driverError != 0:
+		return report.None, driverError
+	case len(names) > 0:
+		return report.JIT, 0
+	}
+	return report.Native, 0
+}
+
+// holdAgainstDriver checks the verdict and, for JIT, that warm writes exactly what the program would.
+func (r rig) holdAgainstDriver(file string, command ...string) {
+	r.Helper()
+	verdict := r.ask("scan", file).Facts.Files[0].Verdicts[0]
+	outcome, driverError := r.observe(command...)
+	r.Logf("gpuwhy: %s %s; driver: %s, error %d", verdict.Verdict, verdict.Cause, outcome, driverError)
+	const unsupportedPTXVersion = 222
+	if verdict.Verdict != outcome || (verdict.Cause == report.PTXTooNew) != (driverError == unsupportedPTXVersion) {
+		r.Fatal("the verdict is not what the driver does")
+	}
+	if outcome != report.JIT {
+		return
+	}
+	byProgram, _ := r.entries()
+	if warmth := r.ask("cache", file).Facts.Needed; warmth == nil || warmth.Cached != len(byProgram) {
+		r.Errorf("the program wrote %d entries, but cache finds %+v", len(byProgram), warmth)
+	}
+	r = r.in(r.TB)
+	if w := r.ask("warm", file).Facts.Warming; w.Compiled == 0 || len(w.Failures) > 0 || w.Missing == nil || *w.Missing > 0 {
+		r.Errorf("warm: %+v", w)
+	}
+	if byWarm, _ := r.entries(); !slices.Equal(byWarm, byProgram) {
+		r.Errorf("warm wrote %v, but the program writes %v", byWarm, byProgram)
+	}
+	if again := r.ask("warm", file).Facts.Warming; again.Planned.Modules > 0 {
+		r.Errorf("a second warm finds %d modules to compile", again.Planned.Modules)
+	}
+}
+
+func TestVerdictsForGencodeChoices(t *testing.T) {
+	base := newRig(t)
+	known := strings.Fields(kit.Succeed(t, nil, "nvcc", "--list-gpu-code").Stdout)
+	own := strings.TrimPrefix(base.arch.String(), "sm_")
+	split := "-rdc=true -DSPLIT " + kit.Path("testdata", "fixtures", "src", "twice.cu")
+	for _, choice := range []struct{ targets, flags string }{
+		{"sm_" + own, ""}, {"compute_" + own, ""}, {"sm_75", ""}, {"sm_80 sm_86 sm_89", ""}, {"sm_80 compute_80", ""},
+		{"compute_75 compute_80", ""}, {"sm_90a", ""}, {"compute_90a", ""}, {"compute_80 compute_90 compute_90a", ""},
+		{"sm_100 compute_100", ""}, {"sm_100f", ""}, {"compute_100f", ""}, {"sm_120 compute_75", ""}, {"sm_87", ""},
+		{"sm_" + own + " compute_75", ""},
+		{"compute_75", "-lineinfo"}, {"compute_75", "-G"}, {"compute_75", "-Xptxas -O1,-maxrregcount=40"},
+		{"compute_75", "--no-compress"}, {"compute_75", "--compress-mode=speed"},
+		{"sm_75 compute_75", split}, {"compute_75", split}, {"sm_75", split}, {"sm_" + own + " compute_75", split},
+		{"sm_75 compute_75", split + " -lineinfo"},
+	} {
+		name, _, _ := strings.Cut(choice.targets+" "+choice.flags, " -DSPLIT")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			flags := strings.Fields(choice.flags)
+			for target := range strings.FieldsSeq(choice.targets) {
+				_, number, _ := strings.Cut(target, "_")
+				if !slices.Contains(known, "sm_"+strings.TrimRight(number, "af")) {
+					t.Skip("this nvcc cannot build " + target)
+				}
+				flags = append(flags, "-gencode", "arch=compute_"+number+",code="+target)
+			}
+			r := base.in(t)
+			program := r.build("launch.cu", flags...)
+			r.holdAgainstDriver(program, program)
+		})
+	}
+}
+
+func TestVerdictsForFixtures(t *testing.T) {
+	base := newRig(t)
+	load := base.build("load.c", "-cudart", "none", "-lcuda")
+	for _, name := range []string{
+		"volta.fatbin", "modern.fatbin", "ptx-9.2.fatbin", "options.fatbin", "old-abi.cubin", "new-abi.cubin", "blackwell.cubin", "scale.ptx",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			file := kit.Path("testdata", "fixtures", name)
+			base.in(t).holdAgainstDriver(file, load, file)
+		})
+	}
+}
+
+func TestImportedCacheServesTheProgram(t *testing.T) {
+	source := newRig(t)
+	program, export := source.build("launch.cu", "-gencode", "arch=compute_75,code=compute_75"), filepath.Join(t.TempDir(), "warm.tar.zst")
+	source.ask("warm", program)
+	source.ask("cache", "export", export)
+
+	r := source.in(t)
+	r.ask("warm", kit.Path("testdata", "fixtures", "scale.ptx"))
+	if transfer := r.ask("cache", "import", export).Facts.Transfer; transfer.Moved.Entries != 1 || len(transfer.Unchecked) > 0 {
+		t.Fatalf("import: %+v", transfer)
+	}
+	// With the compiler banned, only a hit in the cache lets the kernel run.
+	t.Setenv("CUDA_DISABLE_PTX_JIT", "1")
+	if out := r.run(program).Stdout; out != "error 0 right 1\n" {
+		t.Errorf("after the import the program prints %q", out)
+	}
+	r.ask("cache", "prune", "--all")
+	if out := r.run(program).Stdout; out != "error 223 right 0\n" {
+		t.Errorf("after pruning the program prints %q", out)
+	}
+}
+
+// The driver must count imported entries, or it would never evict them and the cache would outgrow its limit.
+func TestDriverCountsEntriesAfterImport(t *testing.T) {
+	source := newRig(t)
+	export := filepath.Join(t.TempDir(), "warm.tar.zst")
+	source.ask("warm", kit.Path("testdata", "fixtures", "libvolta.so"))
+	source.ask("cache", "export", export)
+
+	r := source.in(t)
+	r.ask("warm", kit.Path("testdata", "fixtures", "options.fatbin"))
+	r.ask("cache", "import", export)
+	r.ask("warm", kit.Path("testdata", "fixtures", "scale.ptx"))
+	names, _ := r.entries()
+	const headerSize, recordSize = 16, 16
+	if indexed := (len(kit.Must(os.ReadFile(filepath.Join(r.cacheDir, "index")))(t)) - headerSize) / recordSize; indexed != len(names) {
+		t.Errorf("the driver's index lists %d of %d entries", indexed, len(names))
+	}
+}
