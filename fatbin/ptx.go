@@ -32,7 +32,11 @@ func (l *ptxLexer) next() []byte {
 		case first == '"':
 			l.skipPast(1, `"`)
 		case first == '#', first == '/' && len(text) > 1 && text[1] == '/':
-			l.skipPast(1, "\n")
+			if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+				l.rest = text[end:]
+			} else {
+				l.rest = nil
+			}
 		case first == '/' && len(text) > 1 && text[1] == '*':
 			l.skipPast(2, "*/")
 		default:

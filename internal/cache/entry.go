@@ -2,7 +2,6 @@ package cache
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"hash/maphash"
 	"io"
@@ -39,6 +38,7 @@ type Entry struct {
 	GPU      string // sm_90
 	// The source is the part of the key that holds the PTX and its options.
 	sourceAt, SourceSize int64
+	version              uint32 // of the layout
 }
 
 // Recognised says whether the entry has the known layout.
@@ -48,12 +48,12 @@ func (e *Entry) parseHead(head []byte) {
 	if len(head) < entryHeaderSize {
 		return
 	}
-	keySize, valueSize := binary.LittleEndian.Uint64(head[4:]), binary.LittleEndian.Uint64(head[12:])
+	keySize, valueSize := le.Uint64(head[4:]), le.Uint64(head[12:])
 	match := keyStartPattern().FindSubmatch(head[entryHeaderSize:])
 	if rest := uint64(e.Size - entryHeaderSize); match == nil || keySize > rest || valueSize != rest-keySize || keySize < uint64(len(match[0])) {
 		return
 	}
-	e.Compiler, e.GPU = string(match[1]), string(match[2])
+	e.Compiler, e.GPU, e.version = string(match[1]), string(match[2]), le.Uint32(head)
 	e.sourceAt, e.SourceSize = int64(entryHeaderSize+len(match[0])), int64(keySize)-int64(len(match[0]))
 }
 

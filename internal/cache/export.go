@@ -28,12 +28,17 @@ type Manifest struct {
 	Compiler string   `json:"compiler,omitempty"`
 	GPUs     []string `json:"gpus"`
 	report.Amount
+	// Index is the driver's own, carried only with an unknown layout, for which gpuwhy cannot write one.
+	Index []byte `json:"index,omitempty"`
 }
 
 // Export writes the entries to w.
 func Export(ctx context.Context, w io.Writer, dir string, manifest Manifest, entries []Entry) error {
 	manifest.Format = exportFormat
 	manifest.Amount, _, _ = summarise(entries)
+	if manifest.Compiler == "" {
+		manifest.Index, _ = readIndex(dir) // the entries are of use without it too
+	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
 	if err != nil {
 		return err

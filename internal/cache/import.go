@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	maxManifestSize = 1 << 20
+	maxManifestSize = 2 * maxIndexSize
 	maxEntries      = 1 << 20
 	// A cache can pass its limit a little, as the driver's index misses some entries written at the same moment.
 	maxExportBytes = MaxLimit + MaxLimit/4
@@ -111,7 +112,7 @@ func (a *Archive) Import(ctx context.Context, dir string) (added, present []Entr
 	if err := root.Mkdir(staging, 0o700); err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, root.RemoveAll(staging)) }()
+	defer func() { err = errors.Join(err, os.RemoveAll(filepath.Join(dir, staging))) }()
 	entries, err := a.stage(ctx, root, staging)
 	if err != nil {
 		return nil, nil, err
@@ -124,15 +125,21 @@ func (a *Archive) Import(ctx context.Context, dir string) (added, present []Entr
 		if err := root.MkdirAll(path.Dir(entry.Name), 0o700); err != nil {
 			return added, present, err
 		}
-		if err := root.Rename(stagedName(staging, entry), entry.Name); err != nil {
+		// MkdirAll has refused a folder that leads out of the cache, and a rename follows no link at its end.
+		if err := os.Rename(filepath.Join(dir, stagedName(staging, entry)), filepath.Join(dir, entry.Name)); err != nil {
 			return added, present, err
 		}
 		added = append(added, entry)
 	}
-	if len(added) > 0 {
-		err = dropIndex(root)
+	if len(a.Index) > 0 {
+		return added, present, updateIndex(dir, func(old []byte) ([]byte, error) {
+			if len(old) > 0 {
+				return old, nil
+			}
+			return a.Index, nil
+		})
 	}
-	return added, present, err
+	return added, present, MendIndex(dir)
 }
 
 func stagedName(staging string, entry Entry) string {

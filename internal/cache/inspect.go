@@ -39,6 +39,7 @@ func Inspect(ctx context.Context, settings report.Cache) State {
 		}
 		examinePlace(&state.Cache, nearest)
 		state.Entries, err = List(state.Path, pulse)
+		state.IndexLost = indexIsLost(state.Path, state.Entries)
 		if errors.Is(err, fs.ErrPermission) {
 			state.Unwritable = cmp.Or(state.Unwritable, err.Error())
 		}

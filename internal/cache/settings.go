@@ -49,7 +49,8 @@ func Settings(facts report.Facts, dir string) (report.Cache, error) {
 			c.Limit = MaxLimit
 		}
 	}
-	path, _ := report.Lookup(facts.Environment, PathVariable)
+	path, isSet := report.Lookup(facts.Environment, PathVariable)
+	c.Disabled = c.Disabled || isSet && path == ""
 	c.Relative = path != "" && !filepath.IsAbs(path)
 	var err error
 	if path = cmp.Or(dir, path); path == "" {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuwhy/gpuwhy/internal/report"
+	"github.com/gpuwhy/gpuwhy/internal/rules"
 )
 
 func (a *app) scanCommand() *cobra.Command {
@@ -45,6 +46,9 @@ none, for every generation.`,
 			if err := s.lookAtCache(); err != nil {
 				return err
 			}
+			if !rules.StallsWithoutCache(s.facts) {
+				s.facts.Cache = nil // its health would be a false alarm
+			}
 			return a.finish(cmd, s.facts)
 		},
 	}
@@ -60,7 +64,7 @@ func (s *survey) lookAtCache() error {
 	if !s.aboutThisMachine() || !s.needsJIT() || s.inspectCache("") != nil {
 		return s.ctx.Err()
 	}
-	if !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool {
+	if !s.cache.Usable() || !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool {
 		return slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == h.GPU })
 	}) {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/deadline"
 	"github.com/gpuwhy/gpuwhy/internal/host"
 	"github.com/gpuwhy/gpuwhy/internal/jit"
 	"github.com/gpuwhy/gpuwhy/internal/render"
@@ -88,7 +89,7 @@ func (s *survey) planWarming(paths []string) error {
 
 // cannotKeep holds when compiling would be in vain. The findings say why.
 func cannotKeep(c report.Cache, needed report.Warmth) bool {
-	return c.Disabled || c.Unwritable != "" || c.OtherOwner != "" ||
+	return !c.Usable() || c.OtherOwner != "" ||
 		needed.Left.Modules > 0 && needed.CachedBytes+needed.Left.CacheBytes > cache.MaxLimit ||
 		c.FreeBytes != nil && needed.Left.CacheBytes > *c.FreeBytes
 }
@@ -112,7 +113,16 @@ func (a *app) warm(s *survey, flags warmFlags) error {
 		Refused: needed.Modules > 0 && cannotKeep(s.cache.Cache, needed),
 	}
 	w.WallLow, w.WallHigh = jit.WallSeconds(tasks, w.Jobs)
-	if s.facts.Warming = w; w.Refused || w.DryRun || len(tasks) == 0 {
+	if s.facts.Warming = w; w.Refused || w.DryRun {
+		return nil
+	}
+	if s.cache.IndexLost {
+		if err := cache.MendIndex(s.cache.Path); err != nil {
+			return err
+		}
+		s.cache.IndexLost = false
+	}
+	if len(tasks) == 0 {
 		return nil
 	}
 	_, _ = fmt.Fprintln(a.stderr, render.Cost(s.facts))
@@ -139,6 +149,9 @@ func (a *app) warm(s *survey, flags warmFlags) error {
 // verifyWarming looks for the entries, since a compilation that succeeds need not have been stored.
 func (s *survey) verifyWarming(compiled []*jit.Task) error {
 	s.ctx = context.WithoutCancel(s.ctx) // after Ctrl-C too, say what is kept
+	// Threads that store at the same moment lose each other's records, and the driver never evicts what it has not listed.
+	// That costs only space, so a failure here is none of warming.
+	_, _ = deadline.Run(s.ctx, 2*cache.Patience, func(*deadline.Pulse) (struct{}, error) { return struct{}{}, cache.MendIndex(s.cache.Path) })
 	if err := s.inspectCache(""); err != nil {
 		return err
 	}

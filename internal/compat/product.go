@@ -96,6 +96,10 @@ func identifies(word string) bool {
 
 // shared counts the typed words in the product's name. It is 0 for another product.
 func (p product) shared(typed []string) int {
+	// The Quadro 4000 is eight years older than the Quadro RTX 4000.
+	if slices.Contains(p.words, "rtx") && slices.Contains(typed, "quadro") && !slices.Contains(typed, "rtx") && !strings.HasPrefix(p.name, "RTX A") {
+		return 0
+	}
 	count, identified := 0, false
 	for _, word := range typed {
 		if slices.Contains(p.words, word) {
@@ -103,9 +107,9 @@ func (p product) shared(typed []string) int {
 			identified = identified || identifies(word)
 			continue
 		}
-		// These words move a model number into another generation: RTX 3000 Ada, RTX PRO 3000, GT 750M.
-		isMobileGeForce := word == "m" && p.words[0] == "geforce"
-		if word == "ada" || word == "pro" || word == "quadro" && p.words[0] == "geforce" || isMobileGeForce {
+		// These words give a model number another meaning: RTX 3000 Ada, RTX PRO 3000, RX 580, GT 750M.
+		if slices.Contains([]string{"ada", "pro", "amd", "radeon", "rx", "intel", "arc"}, word) ||
+			p.words[0] == "geforce" && (word == "m" || word == "quadro") {
 			return 0
 		}
 	}
@@ -125,10 +129,10 @@ func bestProducts(typed []string) []product {
 			best = append(best, p)
 		}
 	}
-	// "gtx 980" means the plain card, not also the Ti and the M.
+	// "gtx 980" means the plain card, not also the Ti and the M, and "jetson nano" is that whole name.
 	return slices.DeleteFunc(slices.Clone(best), func(variant product) bool {
 		return slices.ContainsFunc(best, func(plain product) bool {
-			return len(plain.words) < len(variant.words) && slices.Equal(plain.words, variant.words[:len(plain.words)])
+			return len(plain.words) < len(variant.words) && (len(plain.words) == most || slices.Equal(plain.words, variant.words[:len(plain.words)]))
 		})
 	})
 }

@@ -7,7 +7,6 @@ import (
 
 // Progress follows a warming, and learns this machine's speed as modules finish.
 type Progress struct {
-	now  func() time.Time
 	jobs int
 
 	mu      sync.Mutex
@@ -22,7 +21,7 @@ type Progress struct {
 // NewProgress starts with every task waiting.
 func NewProgress(tasks []*Task, jobs int) *Progress {
 	// One second's worth of the middle estimate keeps the first, tiny modules from setting the pace.
-	p := &Progress{now: time.Now, jobs: jobs, total: len(tasks), learnt: 1, spent: rangeSpan / 2, running: map[*Task]time.Time{}}
+	p := &Progress{jobs: jobs, total: len(tasks), learnt: 1, spent: rangeSpan / 2, running: map[*Task]time.Time{}}
 	for _, task := range tasks {
 		p.waiting += task.Estimate.SecondsLow
 	}
@@ -44,7 +43,7 @@ func (p *Progress) start(task *Task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting -= task.Estimate.SecondsLow
-	p.running[task] = p.now()
+	p.running[task] = time.Now()
 }
 
 func (p *Progress) abandon(task *Task) {
@@ -59,7 +58,7 @@ func (p *Progress) finish(task *Task) {
 	defer p.mu.Unlock()
 	p.done++
 	p.learnt += task.Estimate.SecondsLow
-	p.spent += p.now().Sub(p.running[task]).Seconds()
+	p.spent += time.Since(p.running[task]).Seconds()
 	delete(p.running, task)
 }
 
@@ -70,7 +69,7 @@ func (p *Progress) Status() (done, total int, left time.Duration) {
 	pace := p.spent / p.learnt
 	work, longest := p.waiting*pace, 0.0
 	for task, began := range p.running {
-		elapsed := p.now().Sub(began).Seconds()
+		elapsed := time.Since(began).Seconds()
 		// A module that is overdue is taken to need a fraction more of what it has had.
 		rest := max(task.Estimate.SecondsLow*pace-elapsed, elapsed/8)
 		work, longest = work+rest, max(longest, rest)

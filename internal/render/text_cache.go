@@ -44,7 +44,7 @@ func (p *page) cache(facts report.Facts) {
 		p.field(0, "", "Which of them this machine's driver can use is unknown: "+c.CompilerUnknown)
 	}
 	p.gap()
-	if c.Unknown == "" && !c.Disabled && c.Unwritable == "" && c.OtherOwner == "" {
+	if c.Unknown == "" && c.Usable() && c.OtherOwner == "" {
 		p.status(markGood, "The cache is on and you can write to it.")
 	}
 	p.gap()

@@ -20,12 +20,17 @@ type Cache struct {
 	FreeBytes  *int64    `json:"free_bytes,omitempty"`
 	Fill       Amount    `json:"fill"`
 	Contents   []Holding `json:"contents,omitempty"`
+	// IndexLost means that there are entries but no index, so the driver will empty the cache at its next write.
+	IndexLost bool `json:"index_lost,omitempty"`
 	// Unrecognised entries are named as the driver's are, but laid out in a way that gpuwhy does not know.
 	Unrecognised Amount `json:"unrecognised,omitzero"`
 	// Compiler is the build of this machine's driver as its entries spell it, if that could be learnt.
 	Compiler        string `json:"compiler,omitempty"`
 	CompilerUnknown string `json:"compiler_unknown,omitempty"`
 }
+
+// Usable says whether the driver would look anything up in it.
+func (c Cache) Usable() bool { return !c.Disabled && c.Unwritable == "" }
 
 // LimitSource says how the limit is known.
 type LimitSource string

@@ -42,14 +42,10 @@ func (b batch) otherBuild() []report.Fix {
 	case b.origin.isNVIDIA:
 		return append(fixes, report.Fix{Kind: report.Cure, Text: "use NVIDIA's build for " + toolkits + ", and a version of your program made for it"})
 	}
-	rebuild := "rebuild with " + toolkits
-	if fits && !slices.ContainsFunc(b.files, func(j judged) bool { return j.Toolkit == "" || !fitting.Contains(compat.Version(j.Toolkit)) }) {
-		rebuild = "rebuild, with the same toolkit or any " + toolkits
-	}
 	return append(fixes, report.Fix{
 		Kind: report.Cure,
-		Text: fmt.Sprintf("%s, for %s too (CMAKE_CUDA_ARCHITECTURES=%d, TORCH_CUDA_ARCH_LIST=%s), or get such a build. For nvcc, add",
-			rebuild, b.gpu.Arch, b.arch(), b.arch().Capability()),
+		Text: fmt.Sprintf("get or make a build for %s, with %s. For CMake add %d to CMAKE_CUDA_ARCHITECTURES, for PyTorch %s to TORCH_CUDA_ARCH_LIST, and for nvcc",
+			b.gpu.Arch, toolkits, b.arch(), b.arch().Capability()),
 		Command: fmt.Sprintf("-gencode arch=compute_%d,code=sm_%[1]d", b.arch()),
 	})
 }

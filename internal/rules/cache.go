@@ -31,9 +31,13 @@ func cacheDisabled(in input) []report.Finding {
 	if in.Cache == nil || !in.Cache.Disabled {
 		return nil
 	}
+	name, state := cache.DisableVariable, " is 1"
+	if path, isSet := report.Lookup(in.Environment, cache.PathVariable); isSet && path == "" {
+		name, state = cache.PathVariable, " is set but empty"
+	}
 	return cacheFinding(report.Warning, "The driver's cache is switched off",
-		cache.DisableVariable+" is 1, so whatever needs JIT is compiled again at every start.",
-		report.Fix{Kind: report.Cure, Text: "remove the variable, " + in.shell.ToKeep(), Command: in.shell.Unset(cache.DisableVariable)})
+		name+state+", so whatever needs JIT is compiled again at every start.",
+		report.Fix{Kind: report.Cure, Text: "remove the variable, " + in.shell.ToKeep(), Command: in.shell.Unset(name)})
 }
 
 func (in input) moveCache() report.Fix {
@@ -76,6 +80,11 @@ func (in input) cacheAtRisk() (findings []report.Finding) {
 			fmt.Sprintf("%s is %q, which is taken from each program's working folder.", cache.PathVariable, path),
 			report.Fix{Kind: report.Cure, Text: "make it absolute, " + in.shell.ToKeep(), Command: in.shell.Set(cache.PathVariable, in.shell.Quote(c.Path))})
 	}
+	if c.IndexLost {
+		findings = append(findings, cacheFinding(report.Warning, "The driver will empty this cache when it next stores anything",
+			c.Path+" has entries but no index, as after copying only part of a cache.",
+			report.Fix{Kind: report.Cure, Text: "write a new index; this driver's entries stay", Command: "gpuwhy cache prune"})...)
+	}
 	if _, pathIsSet := report.Lookup(in.Environment, cache.PathVariable); c.SudoUser != "" && c.SudoUser != "root" && !pathIsSet {
 		findings = append(findings, cacheFinding(report.Note, "This is root's cache",
 			fmt.Sprintf("gpuwhy runs under sudo, and programs that %s starts do not use %s.", c.SudoUser, c.Path),
@@ -86,9 +95,9 @@ func (in input) cacheAtRisk() (findings []report.Finding) {
 		f := cacheFinding(report.Note, "The cache is lost with this container",
 			c.Path+" is not on a volume, so each new container compiles again, unless the cache becomes part of its image.",
 			report.Fix{Kind: report.Cure, Text: "start the container with a volume for it", Command: "-v cuda-cache:/cuda-cache -e " + cache.PathVariable + "=/cuda-cache"})
-		if bytes, _ := in.needed(); c.Storage == report.MaybeInContainer {
+		if c.Storage == report.MaybeInContainer {
 			f[0].Confidence, f[0].Summary = report.Possible, "If this is a container, the cache is lost with it"
-		} else if bytes > 0 {
+		} else if StallsWithoutCache(in.Facts) {
 			f[0].Severity, f[0].Confidence = report.Warning, report.Likely
 		}
 		findings = append(findings, f...)
@@ -169,7 +178,7 @@ func cacheOnNetwork(in input) []report.Finding {
 	f := cacheFinding(report.Note, "The cache is on a network file system",
 		fmt.Sprintf("%s is on %s. Programs that start together can block on its index, and machines with different drivers evict each other's entries.",
 			in.Cache.Path, in.Cache.FileSystem), in.moveCache())
-	if bytes, _ := in.needed(); bytes > 0 {
+	if StallsWithoutCache(in.Facts) {
 		f[0].Severity = report.Warning
 	}
 	return f

@@ -10,7 +10,7 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-const failsAtLaunch = `Its kernels fail with "no kernel image is available" (209), and a program that ignores the error goes on with wrong results.`
+const failsAtLaunch = `Kernels then fail with "no kernel image is available" (209), and a program that ignores the error goes on with wrong results.`
 
 func cannotRun(cause report.Cause) func(judged) bool {
 	return func(j judged) bool { return j.Verdict.Verdict == report.None && j.Cause == cause }

@@ -21,7 +21,7 @@ const (
 
 // toCompile gives what the next start would compile, given this machine's cache.
 func (in input) toCompile(j judged) report.Estimate {
-	if c := in.Cache; j.Warmth != nil && c != nil && !c.Disabled && c.Unwritable == "" {
+	if j.Warmth != nil && (in.Cache == nil || in.Cache.Usable()) {
 		return j.Warmth.Left
 	}
 	return *j.JIT
@@ -30,6 +30,19 @@ func (in input) toCompile(j judged) report.Estimate {
 // startsThroughJIT leaves out the odd PTX module that a library with machine code for the GPU may never load.
 func startsThroughJIT(j judged) bool {
 	return j.JIT != nil && (j.Verdict.Verdict == report.JIT || !isNVIDIA(j.File) && j.Modules.JIT > 0 && j.JIT.SecondsHigh >= noticeableSeconds)
+}
+
+// StallsWithoutCache says whether the files need enough JIT for the cache's health to matter.
+func StallsWithoutCache(facts report.Facts) bool {
+	seconds := 0.0
+	for _, file := range facts.Files {
+		for _, verdict := range file.Verdicts {
+			if startsThroughJIT(judged{file, verdict}) {
+				seconds += verdict.JIT.SecondsHigh
+			}
+		}
+	}
+	return seconds >= noticeableSeconds
 }
 
 func jitStartup(in input) (findings []report.Finding) {

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"archive/tar"
-	"archive/zip"
 	"bytes"
 	"compress/bzip2"
 	"errors"
@@ -12,8 +11,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 	"golang.org/x/sync/errgroup"
@@ -176,7 +175,6 @@ func (s *scanner) readZip(at place, source io.Reader, seekable *io.SectionReader
 	if err != nil {
 		return err
 	}
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(maxWindow)))
 	// The reader holds each member to its declared size, so the whole bill is known in advance.
 	for _, member := range archive.File {

@@ -82,7 +82,6 @@ type Result struct {
 	Stdout, Stderr string
 	Status         int
 	Took           time.Duration
-	State          *os.ProcessState
 }
 
 // Run runs a command with these NAME=VALUE settings added. Any exit status is a result.
@@ -96,7 +95,7 @@ func Run(t testing.TB, settings []string, command ...string) Result {
 	if _, ended := errors.AsType[*exec.ExitError](err); !ended && !errors.Is(err, exec.ErrWaitDelay) {
 		Check(t, err)
 	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), time.Since(start), cmd.ProcessState}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), time.Since(start)}
 }
 
 // Succeed is Run for a command that must give status 0.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gpuwhy/gpuwhy/internal/cache"
 	"github.com/gpuwhy/gpuwhy/internal/compat"
@@ -183,20 +184,53 @@ func TestImportedCacheServesTheProgram(t *testing.T) {
 	}
 }
 
-// The driver must count imported entries, or it would never evict them and the cache would outgrow its limit.
-func TestDriverCountsEntriesAfterImport(t *testing.T) {
+// A driver that finds no sound index empties its cache at the next write, and one that finds
+// a short index never evicts the rest.
+func TestCacheSurvivesTheDriversNextWrite(t *testing.T) {
 	source := newRig(t)
-	export := filepath.Join(t.TempDir(), "warm.tar.zst")
-	source.ask("warm", kit.Path("testdata", "fixtures", "libvolta.so"))
+	fixture := func(name string) string { return kit.Path("testdata", "fixtures", name) }
+	load, export := source.build("load.c", "-cudart", "none", "-lcuda"), filepath.Join(t.TempDir(), "warm.tar.zst")
+	source.ask("warm", fixture("libvolta.so"))
 	source.ask("cache", "export", export)
 
-	r := source.in(t)
-	r.ask("warm", kit.Path("testdata", "fixtures", "options.fatbin"))
-	r.ask("cache", "import", export)
-	r.ask("warm", kit.Path("testdata", "fixtures", "scale.ptx"))
-	names, _ := r.entries()
-	const headerSize, recordSize = 16, 16
-	if indexed := (len(kit.Must(os.ReadFile(filepath.Join(r.cacheDir, "index")))(t)) - headerSize) / recordSize; indexed != len(names) {
-		t.Errorf("the driver's index lists %d of %d entries", indexed, len(names))
+	for name, prepare := range map[string]func(rig){
+		"import into nothing": func(r rig) { r.ask("cache", "import", export) },
+		"import into a cache": func(r rig) {
+			r.run(load, fixture("options.fatbin"))
+			r.ask("cache", "import", export)
+		},
+		"prune": func(r rig) {
+			r.ask("warm", fixture("libvolta.so"))
+			names, _ := r.entries()
+			kit.Check(r, os.Chtimes(filepath.Join(r.cacheDir, names[0]), time.Time{}, time.Now().Add(-48*time.Hour)))
+			r.ask("cache", "prune", "--older-than", "24h")
+		},
+		"warm after losing the index": func(r rig) {
+			r.ask("warm", fixture("libvolta.so"))
+			kit.Check(r, os.Remove(filepath.Join(r.cacheDir, "index")))
+			r.ask("warm", fixture("libvolta.so"))
+		},
+		"many small modules at once": func(r rig) {
+			dir := r.TempDir()
+			for i := range 2000 {
+				kit.Write(r, filepath.Join(dir, fmt.Sprint(i, ".ptx")), fmt.Appendf(nil, ".version 6.3\n.target sm_75\n.address_size 64\n.entry k%d() { ret; }\n", i))
+			}
+			if needed := r.ask("warm", dir).Facts.Needed; needed.Cached != 2000 {
+				r.Errorf("%d of 2000 modules are cached", needed.Cached)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := source.in(t)
+			prepare(r)
+			before, _ := r.entries()
+			r.run(load, fixture("scale.ptx"))
+			after, _ := r.entries()
+			const headerSize, recordSize = 16, 16
+			indexed := (len(kit.Must(os.ReadFile(filepath.Join(r.cacheDir, "index")))(t)) - headerSize) / recordSize
+			if len(before) < 3 || len(after) != len(before)+1 || indexed != len(after) {
+				t.Errorf("%d entries became %d, of which the index lists %d", len(before), len(after), indexed)
+			}
+		})
 	}
 }

@@ -145,14 +145,16 @@ static void store(const char *call, const char *key, uint64_t key_size, const ch
   if (!is_probe && (!strcmp(setting("FAKE_LAYOUT", ""), "lossy") || key_size + value_size > strtoull(setting("CUDA_CACHE_MAXSIZE", "1073741824"), NULL, 10)))
     return;
 
-  for (char *slash = path + 1; (slash = strchr(slash, '/')); slash++) *slash = 0, mkdir(path, 0700), *slash = '/';
+  for (char *at = path + 1, separator; (at = strpbrk(at, "/\\")); at++) separator = *at, *at = 0, mkdir(path, 0700), *at = separator;
   if (!(file = fopen(path, "wb"))) return;
   if (!strcmp(setting("FAKE_LAYOUT", ""), "other")) fputs("another layout", file);
   static const char value[1000];
   fwrite("\x41\0\0\0", 4, 1, file), fwrite(&key_size, 8, 1, file), fwrite(&value_size, 8, 1, file), fwrite(&hash, 8, 1, file);
   fwrite(key, key_size, 1, file), fwrite(value, value_size, 1, file), fclose(file);
+  /* An index that lists nothing stands for the records that the real driver's threads lose. */
   strcpy(path + root, "index");
-  if ((file = fopen(path, "ab"))) fclose(file);
+  static const char empty_index[16] = {0x41};
+  if (access(path, F_OK) && (file = fopen(path, "wb"))) fwrite(empty_index, sizeof empty_index, 1, file), fclose(file);
 }
 
 static int compile(const char *call, const unsigned char *image, const char *link_option, char *log) {

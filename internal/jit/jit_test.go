@@ -1,0 +1,55 @@
+package jit
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// The sizes are those of the files, and the results those in docs/benchmarks.md.
+func TestEstimatesHoldWhatWasMeasured(t *testing.T) {
+	for name, c := range map[string]struct {
+		modules            int
+		ptx, sibling, kept int64
+		seconds            []float64
+	}{
+		"cuBLAS 9.2":  {161, 51_740_000, 34_400_000, 89_278_821, []float64{124.6, 195}},
+		"cuRAND 9.2":  {2, 4_377_993, 2_553_000, 7_097_875, []float64{18.3, 21.2}},
+		"cuDNN 7.6.5": {222, 556_000_000, 0, 847_000_000, []float64{46 * 60}},
+	} {
+		ptx := report.GroupCode{Target: "compute_70", UnpackedBytes: c.ptx}
+		group := report.ModuleGroup{Modules: c.modules, Code: []report.GroupCode{ptx}}
+		if c.sibling > 0 {
+			group.Code = []report.GroupCode{{Target: "sm_30", UnpackedBytes: 1}, {Target: "sm_70", UnpackedBytes: c.sibling}, ptx}
+		}
+		e := estimate(group, ptx)
+		for _, seconds := range c.seconds {
+			if seconds < e.SecondsLow || seconds > e.SecondsHigh || e.SecondsHigh > 4*e.SecondsLow {
+				t.Errorf("%s took %.0f s, but the estimate is %.0f to %.0f", name, seconds, e.SecondsLow, e.SecondsHigh)
+			}
+		}
+		if ratio := float64(e.CacheBytes) / float64(c.kept); ratio < 0.7 || ratio > 1.3 {
+			t.Errorf("%s: the estimate is %.2f times the bytes", name, ratio)
+		}
+	}
+}
+
+func TestTimeLeftLearnsThePace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tasks []*Task
+		for _, seconds := range []float64{100, 20, 20, 20} {
+			tasks = append(tasks, &Task{Estimate: report.Estimate{SecondsLow: seconds}})
+		}
+		progress := NewProgress(tasks, 2)
+		progress.start(tasks[0])
+		progress.start(tasks[1])
+		time.Sleep(60 * time.Second)
+		progress.finish(tasks[1])
+		// At three times the low estimate, the long module has 240 s to go, and outlasts the other two.
+		if done, total, left := progress.Status(); done != 1 || total != 4 || left < 225*time.Second || left > 245*time.Second {
+			t.Errorf("%d of %d, %s left", done, total, left)
+		}
+	})
+}
