@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -92,8 +93,8 @@ func TestIndexIsWrittenAsTheDriverDoes(t *testing.T) {
 			t.Errorf("the driver has no record %x", record)
 		}
 	}
-	kit.Write(t, filepath.Join(dir, indexName), []byte("some other layout"))
-	if kit.Check(t, MendIndex(dir)); string(contentsOf(t, dir, indexName)) != "some other layout" {
+	kit.Write(t, filepath.Join(dir, indexName), []byte("an index in some other layout"))
+	if kit.Check(t, MendIndex(dir)); string(contentsOf(t, dir, indexName)) != "an index in some other layout" {
 		t.Error("an unknown index was changed")
 	}
 }
@@ -155,4 +156,24 @@ func FuzzEntryAndIndex(f *testing.F) {
 	f.Add(contentsOf(f, dir, firstEntry))
 	f.Add(contentsOf(f, dir, indexName))
 	f.Fuzz(func(t *testing.T, data []byte) { staysInside(t, data) })
+}
+
+func TestAdoptedEntriesJoinTheIndex(t *testing.T) {
+	from, dir := realCache(t), filepath.Join(t.TempDir(), "new", "cache")
+	entries := inspect(t, from).Entries
+	byDriver := contentsOf(t, from, indexName)
+	// The driver stored them in the opposite order of their names.
+	for _, entry := range slices.Backward(entries) {
+		kit.Check(t, Adopt(entry, from, dir))
+	}
+	if got := contentsOf(t, dir, indexName); !bytes.Equal(got, byDriver) || inspect(t, dir).Fill.Bytes != 9447 || inspect(t, from).Fill.Entries != 0 {
+		t.Errorf("the index is %x, the driver's %x", got, byDriver)
+	}
+	if err := Adopt(entries[0], from, dir); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a vanished entry gives %v", err)
+	}
+	kit.Write(t, filepath.Join(dir, indexName), byDriver[:40])
+	if !inspect(t, dir).IndexLost {
+		t.Error("a torn index goes unnoticed")
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -20,7 +21,9 @@ const (
 	indexName       = "index"
 	indexHeaderSize = 16
 	indexRecordSize = 16
-	maxIndexSize    = indexHeaderSize + indexRecordSize*maxEntries
+	// knownVersion is that of driver 580. An index of this version that does not parse is damaged, not new.
+	knownVersion = 0x41
+	maxIndexSize = indexHeaderSize + indexRecordSize*maxEntries
 )
 
 var le = binary.LittleEndian
@@ -72,7 +75,7 @@ func indexFor(entries []Entry, old index) index {
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(rank[a.record().hash], rank[b.record().hash]), a.Written.Compare(b.Written))
 	})
-	fresh := index{version: cmp.Or(old.version, entries[len(entries)-1].version)}
+	fresh := index{version: slices.MaxFunc(entries, func(a, b Entry) int { return a.Written.Compare(b.Written) }).version}
 	for _, e := range entries {
 		fresh.records = append(fresh.records, e.record())
 	}
@@ -96,10 +99,15 @@ func readIndex(dir string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxIndexSize))
 }
 
+func isBlankOrDamaged(data []byte) bool {
+	_, parses := parseIndex(data)
+	return len(data) < indexHeaderSize || !parses && le.Uint32(data) == knownVersion
+}
+
 // indexIsLost holds if the driver would empty the cache at its next write.
 func indexIsLost(dir string, entries []Entry) bool {
 	data, err := readIndex(dir)
-	return len(data) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) && slices.ContainsFunc(entries, Entry.Recognised)
+	return isBlankOrDamaged(data) && (err == nil || errors.Is(err, fs.ErrNotExist)) && slices.ContainsFunc(entries, Entry.Recognised)
 }
 
 // MendIndex makes the index list the entries that are there. It leaves alone a layout that it does not know.
@@ -115,7 +123,7 @@ func MendIndex(dir string) error {
 		// Listing again under the lock takes in what a running program has just stored.
 		entries, err := List(dir, nil)
 		old, known := parseIndex(data)
-		if !known && len(data) > 0 && len(entries) > 0 || len(entries) > 0 && !slices.ContainsFunc(entries, Entry.Recognised) {
+		if len(entries) > 0 && (!known && !isBlankOrDamaged(data) || !slices.ContainsFunc(entries, Entry.Recognised)) {
 			return data, err
 		}
 		if fresh := indexFor(entries, old); len(fresh.records) > 0 {
@@ -125,8 +133,13 @@ func MendIndex(dir string) error {
 	})
 }
 
+// updating keeps our own goroutines apart, which the lock on the file does not.
+var updating sync.Mutex
+
 // updateIndex rewrites the file in place and under the driver's lock, as running programs keep it open.
 func updateIndex(dir string, update func(old []byte) ([]byte, error)) (err error) {
+	updating.Lock()
+	defer updating.Unlock()
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

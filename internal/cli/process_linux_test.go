@@ -32,7 +32,7 @@ func TestEndingWarmKeepsWhatIsDoneAndLeavesNoWorker(t *testing.T) {
 		settings := []string{"LD_LIBRARY_PATH=" + drivers + "/modern", "CUDA_CACHE_PATH=" + dir + "/cache", "FAKE_JOURNAL=" + dir + "/journal", "TMPDIR=" + scratch}
 		var stdout bytes.Buffer
 		cmd := exec.Command(binary, "warm", "--jobs", "1", library)
-		cmd.Env, cmd.Stdout = append(settings, "FAKE_FAULTS=shift=hang"), &stdout
+		cmd.Env, cmd.Stdout = append([]string{"FAKE_FAULTS=shift=hang"}, settings...), &stdout
 		kit.Check(t, cmd.Start())
 		var journal []string
 		eventually(t, "the second module began", func() bool {

@@ -137,7 +137,7 @@ func (s *survey) identifyDriver() {
 		return
 	}
 	compiler, err := s.local.Compiler()
-	if s.cache.Compiler = compiler; err != nil {
+	if s.cache.Compiler = compiler.Build; err != nil {
 		s.cache.CompilerUnknown = err.Error()
 	}
 }

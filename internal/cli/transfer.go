@@ -34,7 +34,7 @@ entries of the code in them. The file serves machines with the same driver and k
 // checkReplaceable guards a library that was named first by mistake.
 func checkReplaceable(path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil //nolint:nilerr // there is nothing to lose, and writing reports its own errors
+		return nil // there is nothing to lose, and writing reports its own errors
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpuwhy/gpuwhy/internal/cache"
-	"github.com/gpuwhy/gpuwhy/internal/deadline"
 	"github.com/gpuwhy/gpuwhy/internal/host"
 	"github.com/gpuwhy/gpuwhy/internal/jit"
 	"github.com/gpuwhy/gpuwhy/internal/render"
@@ -127,9 +126,11 @@ func (a *app) warm(s *survey, flags warmFlags) error {
 	}
 	_, _ = fmt.Fprintln(a.stderr, render.Cost(s.facts))
 	machine, _ := s.local.Machine()
+	compiler, _ := s.local.Compiler()
 	s.local.Close() // a GPU in exclusive mode has room for one context
 	warmer := jit.Warmer{
-		Dir: s.cache.Path, Limit: limitFor(s.cache.Cache, needed), Jobs: w.Jobs, Memory: max(free.Memory/4*3, 1), Parallel: machine.Parallel,
+		Dir: s.cache.Path, Staged: compiler.IndexKnown, Limit: limitFor(s.cache.Cache, needed),
+		Jobs: w.Jobs, Memory: max(free.Memory/4*3, 1), Parallel: machine.Parallel,
 		Patience: flags.patience, ModuleDeadline: flags.moduleTimeout, Progress: jit.NewProgress(tasks, w.Jobs),
 	}
 	start, hide := time.Now(), showProgress(a.stderr, warmer.Progress)
@@ -149,9 +150,6 @@ func (a *app) warm(s *survey, flags warmFlags) error {
 // verifyWarming looks for the entries, since a compilation that succeeds need not have been stored.
 func (s *survey) verifyWarming(compiled []*jit.Task) error {
 	s.ctx = context.WithoutCancel(s.ctx) // after Ctrl-C too, say what is kept
-	// Threads that store at the same moment lose each other's records, and the driver never evicts what it has not listed.
-	// That costs only space, so a failure here is none of warming.
-	_, _ = deadline.Run(s.ctx, 2*cache.Patience, func(*deadline.Pulse) (struct{}, error) { return struct{}{}, cache.MendIndex(s.cache.Path) })
 	if err := s.inspectCache(""); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func TestEstimatesHoldWhatWasMeasured(t *testing.T) {
 		ptx, sibling, kept int64
 		seconds            []float64
 	}{
-		"cuBLAS 9.2":  {161, 51_740_000, 34_400_000, 89_278_821, []float64{124.6, 195}},
+		"cuBLAS 9.2":  {161, 51_740_000, 34_400_000, 89_278_821, []float64{124.6, 207.1}},
 		"cuRAND 9.2":  {2, 4_377_993, 2_553_000, 7_097_875, []float64{18.3, 21.2}},
 		"cuDNN 7.6.5": {222, 556_000_000, 0, 847_000_000, []float64{46 * 60}},
 	} {

@@ -18,11 +18,18 @@ import (
 type Local struct {
 	// Machine waits for the list of GPUs, which is being fetched from the start.
 	Machine func() (probe.Machine, error)
-	// Compiler gives the driver's build as its cache entries spell it. It needs a context on a GPU.
-	Compiler func() (string, error)
+	// Compiler fails if the driver's entries cannot be read. It needs a context on a GPU.
+	Compiler func() (Compiler, error)
 
 	driver  *probe.Driver
 	scratch string
+}
+
+// Compiler is what one compilation shows of the driver.
+type Compiler struct {
+	Build string // as its cache entries spell it
+	// IndexKnown means that gpuwhy can add entries to this driver's cache itself.
+	IndexKnown bool
 }
 
 // StartLocal returns at once. With devices, only those GPUs count.
@@ -40,10 +47,10 @@ func StartLocal(ctx context.Context, devices []int, patience time.Duration) *Loc
 		}
 		return l.driver.Machine(ctx, devices)
 	})
-	l.Compiler = sync.OnceValues(func() (string, error) {
+	l.Compiler = sync.OnceValues(func() (Compiler, error) {
 		machine, err := l.Machine()
 		if err = errors.Join(err, scratchErr); err != nil {
-			return "", err
+			return Compiler{}, err
 		}
 		return l.identify(ctx, machine.GPUs[0], patience)
 	})
@@ -69,7 +76,7 @@ func (l *Local) Close() {
 }
 
 // identify compiles an empty kernel and reads the entry. That also proves that we read this driver's entries rightly.
-func (l *Local) identify(ctx context.Context, gpu report.GPU, patience time.Duration) (string, error) {
+func (l *Local) identify(ctx context.Context, gpu report.GPU, patience time.Duration) (Compiler, error) {
 	header := ".version 6.3\n.target sm_75\n"
 	if compat.ArchOf(gpu.Arch) < 75 {
 		header = ".version 3.0\n.target sm_20\n"
@@ -77,23 +84,23 @@ func (l *Local) identify(ctx context.Context, gpu report.GPU, patience time.Dura
 	text := header + ".address_size 64\n.entry gpuwhy_empty()\n{\nret;\n}\n"
 	device, err := l.driver.Open(ctx, gpu.Devices)
 	if err != nil {
-		return "", err
+		return Compiler{}, err
 	}
 	result, err := l.driver.Compile(ctx, probe.Job{Device: device, Text: text}, patience)
 	if err != nil {
-		return "", err
+		return Compiler{}, err
 	}
 	if result.Failure != "" {
-		return "", errors.New(result.Failure)
+		return Compiler{}, errors.New(result.Failure)
 	}
 	entries, err := cache.List(l.scratch, nil)
 	if err != nil {
-		return "", err
+		return Compiler{}, err
 	}
 	for _, entry := range entries {
 		if key, err := entry.Key(l.scratch); err == nil && entry.GPU == gpu.Arch && key.Unpadded() == cache.KeyOf([]byte(text), "") {
-			return entry.Compiler, nil
+			return Compiler{entry.Compiler, cache.IndexIsKnown(l.scratch, entries)}, nil
 		}
 	}
-	return "", errors.New("this driver lays out its cache in a way that gpuwhy does not know")
+	return Compiler{}, errors.New("this driver lays out its cache in a way that gpuwhy does not know")
 }

@@ -211,6 +211,13 @@ func TestCacheSurvivesTheDriversNextWrite(t *testing.T) {
 			r.ask("warm", fixture("libvolta.so"))
 		},
 		"many small modules at once": func(r rig) {
+			r.run(load, fixture("options.fatbin"))
+			others, _ := r.entries()
+			defer func() {
+				if now, _ := r.entries(); !slices.Contains(now, others[0]) {
+					r.Error("another program's entry is gone")
+				}
+			}()
 			dir := r.TempDir()
 			for i := range 2000 {
 				kit.Write(r, filepath.Join(dir, fmt.Sprint(i, ".ptx")), fmt.Appendf(nil, ".version 6.3\n.target sm_75\n.address_size 64\n.entry k%d() { ret; }\n", i))

@@ -4,7 +4,8 @@
  * FAKE_GPUS      architectures, such as "90,90,86" (default 90); empty for none
  * FAKE_CUDA      the CUDA version, such as 12040 (default 13000)
  * FAKE_BUILD     the build stamp in cache entries
- * FAKE_LAYOUT    "other" writes entries in another layout; "lossy" stores only gpuwhy's empty kernel
+ * FAKE_LAYOUT    "other" writes entries in another layout; "lossy" stores only gpuwhy's empty kernel;
+ *                "racy" loses the first entry of each process
  * FAKE_FAULTS    "WHERE=WHAT,...": WHERE is cuInit, contextN (N a device) or a word in the PTX;
  *                WHAT is crash, hang, slow, meet (wait for a second compilation) or an error number
  * FAKE_ROOM      a folder; if set, only one process at a time gets a context, as in exclusive mode (not on Windows)
@@ -145,16 +146,19 @@ static void store(const char *call, const char *key, uint64_t key_size, const ch
   if (!is_probe && (!strcmp(setting("FAKE_LAYOUT", ""), "lossy") || key_size + value_size > strtoull(setting("CUDA_CACHE_MAXSIZE", "1073741824"), NULL, 10)))
     return;
 
+  static _Atomic int stores;
+  if (!is_probe && !strcmp(setting("FAKE_LAYOUT", ""), "racy") && !stores++) return;
+
   for (char *at = path + 1, separator; (at = strpbrk(at, "/\\")); at++) separator = *at, *at = 0, mkdir(path, 0700), *at = separator;
   if (!(file = fopen(path, "wb"))) return;
   if (!strcmp(setting("FAKE_LAYOUT", ""), "other")) fputs("another layout", file);
   static const char value[1000];
   fwrite("\x41\0\0\0", 4, 1, file), fwrite(&key_size, 8, 1, file), fwrite(&value_size, 8, 1, file), fwrite(&hash, 8, 1, file);
   fwrite(key, key_size, 1, file), fwrite(value, value_size, 1, file), fclose(file);
-  /* An index that lists nothing stands for the records that the real driver's threads lose. */
+  /* Only the first entry is listed, which is all that gpuwhy looks at to learn the layout. */
   strcpy(path + root, "index");
-  static const char empty_index[16] = {0x41};
-  if (access(path, F_OK) && (file = fopen(path, "wb"))) fwrite(empty_index, sizeof empty_index, 1, file), fclose(file);
+  uint64_t index[] = {0x100000041, key_size + value_size, hash, key_size + value_size};
+  if (access(path, F_OK) && (file = fopen(path, "wb"))) fwrite(index, sizeof index, 1, file), fclose(file);
 }
 
 static int compile(const char *call, const unsigned char *image, const char *link_option, char *log) {
