@@ -136,7 +136,7 @@ func staysInside(t interface{ Fatalf(string, ...any) }, data []byte) {
 	if entry.parseHead(data[:min(len(data), entryHeadSize)]); entry.SourceSize < 0 || entry.sourceAt+entry.SourceSize > entry.Size {
 		t.Fatalf("the key lies outside the entry: %+v", entry)
 	}
-	if parsed, ok := parseIndex(data); ok && !bytes.Equal(parsed.bytes()[indexHeaderSize:], data[indexHeaderSize:]) {
+	if parsed, ok := parseIndex(data); ok && !bytes.HasPrefix(data[indexHeaderSize:], parsed.bytes()[indexHeaderSize:]) {
 		t.Fatalf("the index does not come back as it was")
 	}
 }
@@ -171,6 +171,10 @@ func TestAdoptedEntriesJoinTheIndex(t *testing.T) {
 	}
 	if err := Adopt(entries[0], from, dir); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a vanished entry gives %v", err)
+	}
+	kit.Write(t, filepath.Join(dir, indexName), slices.Concat(byDriver, byDriver[32:]))
+	if inspect(t, dir).IndexLost {
+		t.Error("the stale record that the driver leaves after evicting counts as damage")
 	}
 	kit.Write(t, filepath.Join(dir, indexName), byDriver[:40])
 	if !inspect(t, dir).IndexLost {

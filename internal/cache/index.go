@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -40,13 +41,22 @@ func (e Entry) record() record {
 	return record{hash, uint64(e.Size - entryHeaderSize)}
 }
 
+// parseIndex passes over what follows the records: the driver does not shorten the file when it evicts.
 func parseIndex(data []byte) (parsed index, ok bool) {
-	if len(data) < indexHeaderSize || int64(len(data)) != indexHeaderSize+indexRecordSize*int64(le.Uint32(data[4:])) {
+	if len(data) < indexHeaderSize {
+		return index{}, false
+	}
+	end := indexHeaderSize + indexRecordSize*int64(le.Uint32(data[4:]))
+	if end > int64(len(data)) {
 		return index{}, false
 	}
 	parsed.version = le.Uint32(data)
-	for rest := data[indexHeaderSize:]; len(rest) > 0; rest = rest[indexRecordSize:] {
-		parsed.records = append(parsed.records, record{le.Uint64(rest), le.Uint64(rest[8:])})
+	for raw := range slices.Chunk(data[indexHeaderSize:end], indexRecordSize) {
+		parsed.records = append(parsed.records, record{le.Uint64(raw), le.Uint64(raw[8:])})
+	}
+	// Another version must prove that it has this layout, by its total.
+	if parsed.version != knownVersion && !bytes.HasPrefix(data, parsed.bytes()) {
+		return index{}, false
 	}
 	return parsed, true
 }

@@ -241,3 +241,17 @@ func TestCacheSurvivesTheDriversNextWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestCacheIsHealthyAfterTheDriverHasEvicted(t *testing.T) {
+	r := newRig(t)
+	load := r.build("load.c", "-cudart", "none", "-lcuda")
+	r.ask("warm", kit.Path("testdata", "fixtures", "libvolta.so"))
+	before, bytes := r.entries()
+	kit.Succeed(t, []string{"CUDA_CACHE_PATH=" + r.cacheDir, fmt.Sprint("CUDA_CACHE_MAXSIZE=", bytes)}, load, kit.Path("testdata", "fixtures", "scale.ptx"))
+	if after, _ := r.entries(); len(after) < 2 || len(after) > len(before) {
+		t.Errorf("%d entries became %d", len(before), len(after))
+	}
+	if alarms := kit.Alarms(r.ask("cache").Findings); len(alarms) > 0 {
+		t.Errorf("false alarms: %v", alarms)
+	}
+}
