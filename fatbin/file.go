@@ -111,7 +111,7 @@ func (p *parser) readAt(f *File, part ar.Member) error {
 	f.Machine = cmp.Or(f.Machine, layout.machine)
 	for _, s := range layout.sections {
 		p.cursor.seek(s.offset, s.offset+s.size)
-		p.findStubs = s.role != Embedded
+		p.findStubs, p.findWrappers = s.role != Embedded, s.holdsWrappers()
 		clear(p.damage)
 		found, err := p.search()
 		if err != nil {

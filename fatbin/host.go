@@ -3,6 +3,7 @@ package fatbin
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // hostLayout is where a program, library or object may keep GPU code.
@@ -21,6 +22,9 @@ type section struct {
 	// packed sections hold fat binaries and padding alone, so anything else in them is damage.
 	packed bool
 }
+
+// holdsWrappers holds for the section whose records register modules with the runtime.
+func (s section) holdsWrappers() bool { return strings.HasPrefix(s.name, ".nvFatBi") }
 
 func (l *hostLayout) add(name string, offset, size int64, isData bool) {
 	if size == 0 {

@@ -53,7 +53,7 @@ func (p *parser) readZstdCubin() (*Module, error) {
 	if head, err = c.peek(firstBlockEnd); err != nil || len(head) < firstBlockEnd {
 		return nil, err
 	}
-	start, err := unpackFirstBlock(head[frame.HeaderSize:])
+	start, err := p.unpackFirstBlock(head[frame.HeaderSize:])
 	if err != nil {
 		return nil, nil //nolint:nilerr // as above
 	}
@@ -75,11 +75,16 @@ func (p *parser) readZstdCubin() (*Module, error) {
 }
 
 // unpackFirstBlock wraps the block in a frame of its own, as its last.
-func unpackFirstBlock(block []byte) ([]byte, error) {
+func (p *parser) unpackFirstBlock(block []byte) ([]byte, error) {
 	const frameHeader = zstdMagic + "\x00\x38" // no content size, no checksum, a window of 128 KiB
 	frame := slices.Concat([]byte(frameHeader), block)
 	frame[len(frameHeader)] |= 1
-	return unpackZstd(frame, zstdBlockSize)
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	p.block = slices.Grow(p.block[:0], zstdBlockSize+zstdSlack)
+	return decoder.DecodeAll(frame, p.block)
 }
 
 // zstdFrameSize walks the block headers. With an error it returns how far it got.

@@ -3,6 +3,7 @@ package fatbin
 import (
 	"bytes"
 	"errors"
+	"math"
 )
 
 // linkWrapperMagic starts the record that registers the result of a device link.
@@ -15,11 +16,16 @@ const (
 	findLinkWrapper
 )
 
-var signatures = [...][]byte{
-	findContainer:   []byte(containerMagic),
-	findZstdFrame:   []byte(zstdMagic),
-	findCubin:       []byte(elfMagic + "\x02\x01\x01"),
-	findLinkWrapper: []byte(linkWrapperMagic),
+type signature struct {
+	magic []byte
+	rare  int // the search starts from this byte, which is the least common in text and tables
+}
+
+var signatures = [...]signature{
+	findContainer:   {[]byte(containerMagic), 1},
+	findZstdFrame:   {[]byte(zstdMagic), 1},
+	findCubin:       {[]byte(elfMagic + "\x02\x01\x01"), 0},
+	findLinkWrapper: {[]byte(linkWrapperMagic), 0},
 }
 
 const (
@@ -29,11 +35,13 @@ const (
 
 // parser holds the state of reading one file.
 type parser struct {
-	cursor    cursor
-	src       source
-	visit     func(*Image) error
-	findStubs bool
+	cursor cursor
+	src    source
+	visit  func(*Image) error
+	// A file's sections say where these two are worth the time. A stream needs both everywhere.
+	findStubs, findWrappers bool
 
+	block        []byte // for the start of a zstd frame
 	images       int
 	linkWrappers []int64
 	// Whether a broken fat binary is damage or chance depends on its section, which a stream learns last.
@@ -58,6 +66,9 @@ func (p *parser) noteDamage(offset int64, err error) {
 func (p *parser) search() ([]*Module, error) {
 	var modules []*Module
 	var clearUntil [len(signatures)]int64
+	if !p.findWrappers {
+		clearUntil[findLinkWrapper] = math.MaxInt64
+	}
 	for {
 		found, err := p.nextSignature(&clearUntil)
 		if err != nil || found < 0 {
@@ -85,7 +96,7 @@ func (p *parser) search() ([]*Module, error) {
 			p.noteDamage(start, err)
 		}
 		if p.cursor.offset == start {
-			err = p.cursor.skip(int64(len(signatures[found])))
+			err = p.cursor.skip(int64(len(signatures[found].magic)))
 		} else {
 			err = p.cursor.skipZeros()
 		}
@@ -119,11 +130,11 @@ func (p *parser) nextSignature(clearUntil *[len(signatures)]int64) (int, error) 
 			limit -= longestSignature - 1
 		}
 		for i, signature := range signatures {
-			from := int(max(clearUntil[i]-c.offset, 0))
-			if from >= limit {
+			from := int(min(max(clearUntil[i]-c.offset, 0), int64(limit)))
+			if from == limit {
 				continue
 			}
-			if at := bytes.Index(window[from:min(len(window), limit+len(signature)-1)], signature); at >= 0 {
+			if at := signature.indexIn(window[from:min(len(window), limit+len(signature.magic)-1)]); at >= 0 {
 				found, limit = i, from+at
 			}
 			clearUntil[i] = c.offset + int64(limit)
@@ -132,4 +143,17 @@ func (p *parser) nextSignature(clearUntil *[len(signatures)]int64) (int, error) 
 			return found, err
 		}
 	}
+}
+
+func (s signature) indexIn(data []byte) int {
+	for at := 0; at+s.rare < len(data); at++ {
+		next := bytes.Index(data[at+s.rare:], s.magic[s.rare:])
+		if next < 0 {
+			break
+		}
+		if at += next; bytes.HasPrefix(data[at:], s.magic) {
+			return at
+		}
+	}
+	return -1
 }

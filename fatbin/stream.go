@@ -22,7 +22,7 @@ func Read(r io.Reader, visit func(*Image) error) (*File, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	p := &parser{visit: visit, findStubs: true}
+	p := &parser{visit: visit, findStubs: true, findWrappers: true}
 	p.src = &p.cursor
 	defer func() { p.cursor = cursor{offset: 1 << 62} }()
 	return p.assemble(head, buffered, p.readOnce)
@@ -61,8 +61,8 @@ func (p *parser) readOnce(f *File, part ar.Member) error {
 		return err
 	}
 	f.Machine = cmp.Or(f.Machine, layout.machine)
-	// The constant also occurs in the code of the CUDA runtime, which a file's search never reads.
-	p.linkWrappers = slices.DeleteFunc(p.linkWrappers, func(at int64) bool { return at >= part.Offset && !layout.covers(at) })
+	// The constant also occurs in the code of the CUDA runtime.
+	p.linkWrappers = slices.DeleteFunc(p.linkWrappers, func(at int64) bool { return at >= part.Offset && !layout.hasWrappersAt(at) })
 	for _, s := range layout.sections {
 		found = found[firstAt(found, s.offset):]
 		placed, err := p.place(s, found[:firstAt(found, s.offset+s.size)])
@@ -79,7 +79,7 @@ func firstAt(modules []*Module, offset int64) int {
 	return i
 }
 
-func (l hostLayout) covers(offset int64) bool {
+func (l hostLayout) hasWrappersAt(offset int64) bool {
 	i, _ := slices.BinarySearchFunc(l.sections, offset+1, func(s section, offset int64) int { return cmp.Compare(s.offset+s.size, offset) })
-	return i < len(l.sections) && l.sections[i].offset <= offset
+	return i < len(l.sections) && l.sections[i].offset <= offset && l.sections[i].holdsWrappers()
 }

@@ -14,6 +14,8 @@ const (
 	maxLZ4Ratio = 255 // the format can do no better
 	// A zstd payload that claims more than this is not given its memory in advance.
 	maxTrustedZstdRatio = 1000
+	// The decoder has a faster loop when it may write a little past the end.
+	zstdSlack = 64
 )
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -44,7 +46,6 @@ func unpackLZ4(stored []byte, size int64) ([]byte, error) {
 	return data[:max(n, 0)], err
 }
 
-// unpackZstd gives at most about size bytes.
 func unpackZstd(stored []byte, size int64) ([]byte, error) {
 	if size > max(int64(len(stored))*maxTrustedZstdRatio, zstdBlockSize) {
 		stream, err := zstd.NewReader(bytes.NewReader(stored), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
@@ -58,6 +59,5 @@ func unpackZstd(stored []byte, size int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The decoder has a faster loop when it may write a little past the end.
-	return decoder.DecodeAll(stored, make([]byte, 0, size+64))
+	return decoder.DecodeAll(stored, make([]byte, 0, size+zstdSlack))
 }

@@ -9,30 +9,47 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-// maxToolkitCubin keeps the search for a version from unpacking anything large.
-const maxToolkitCubin = 16 << 20
+// A cubin must be unpacked to learn its toolkit, so a small one is preferred.
+const smallCubin, largeCubin = 64 << 10, 16 << 20
+
+// firstCubin learns the toolkit from the first cubin that is no larger than limit.
+type firstCubin struct {
+	limit   int64
+	seen    bool
+	toolkit fatbin.Version
+}
+
+func (c *firstCubin) look(im *fatbin.Image) {
+	if !c.seen && im.Target.Kind == fatbin.Cubin && im.Size <= c.limit {
+		c.seen = true
+		c.toolkit, _ = im.Toolkit() // the version is a nicety, and the counts do not depend on it
+	}
+}
 
 // payloads collects what needs the contents of images, which a stream shows only once.
 type payloads struct {
-	toolkit      fatbin.Version
-	toolkitTries int
+	small, large firstCubin
 	kernels      *kernelIndex // nil if not asked for
 }
 
 func (s *scanner) newPayloads() *payloads {
+	p := &payloads{small: firstCubin{limit: smallCubin}, large: firstCubin{limit: largeCubin}}
 	if s.options.Kernels {
-		return &payloads{kernels: newKernelIndex()}
+		p.kernels = newKernelIndex()
 	}
-	return &payloads{}
+	return p
 }
 
 func (p *payloads) look(im *fatbin.Image) {
-	if p.toolkit == (fatbin.Version{}) && p.toolkitTries < 3 && im.Target.Kind == fatbin.Cubin && im.Size <= maxToolkitCubin {
-		p.toolkitTries++
-		p.toolkit, _ = im.Toolkit() // the version is a nicety, and the counts do not depend on it
-	}
+	p.small.look(im)
 	if p.kernels != nil {
 		p.kernels.read(im)
+	}
+}
+
+func (p *payloads) lookFurther(im *fatbin.Image) {
+	if !p.small.seen {
+		p.large.look(im)
 	}
 }
 
@@ -43,9 +60,11 @@ func (s *scanner) describeFile(r io.ReaderAt, size int64) (*report.File, error) 
 		return nil, err
 	}
 	p := s.newPayloads()
-	for _, m := range file.Modules {
-		for _, im := range m.Images {
-			p.look(im)
+	for _, pass := range []func(*fatbin.Image){p.look, p.lookFurther} {
+		for _, m := range file.Modules {
+			for _, im := range m.Images {
+				pass(im)
+			}
 		}
 	}
 	return describe(file, size, p)
@@ -55,6 +74,7 @@ func (s *scanner) describeStream(r io.Reader) (*report.File, error) {
 	p, counted := s.newPayloads(), &watchedReader{s: s, r: r}
 	file, err := fatbin.Read(counted, func(im *fatbin.Image) error {
 		p.look(im)
+		p.lookFurther(im)
 		return nil
 	})
 	if err != nil {
@@ -72,7 +92,10 @@ func describe(file *fatbin.File, size int64, p *payloads) (*report.File, error) 
 		SASS: report.Counts{}, PTX: report.Counts{}, LTO: report.Counts{}, Verdicts: []report.Verdict{},
 	}
 	facts.Groups, _ = compat.Group(file.Modules)
-	toolkit := p.toolkit
+	toolkit := p.large.toolkit
+	if p.small.seen {
+		toolkit = p.small.toolkit
+	}
 	var newestISA fatbin.Version
 	for _, m := range file.Modules {
 		countModule(facts, m)
