@@ -85,7 +85,7 @@ func (p *parser) assemble(head []byte, whole io.Reader, readPart func(*File, ar.
 	if err != nil {
 		return nil, err
 	}
-	markLinkResults(f.Modules, len(p.linkWrappers))
+	markLinkResults(f.Modules, len(p.linkWrappers), p.linked)
 	return f, nil
 }
 
@@ -108,7 +108,7 @@ func (p *parser) readAt(f *File, part ar.Member) error {
 	if err != nil {
 		return err
 	}
-	f.Machine = cmp.Or(f.Machine, layout.machine)
+	f.Machine, p.linked = cmp.Or(f.Machine, layout.machine), layout.linked
 	for _, s := range layout.sections {
 		p.cursor.seek(s.offset, s.offset+s.size)
 		p.findStubs, p.findWrappers = s.role != Embedded, s.holdsWrappers()

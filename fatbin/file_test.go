@@ -37,8 +37,9 @@ var fixtures = map[string][]string{
 	"libvolta.a": {
 		"ar x86-64", "scale.o .nv_fatbin ordinary " + volta, "a-name-longer-than-sixteen.o .nv_fatbin ordinary " + volta,
 	},
-	"rdc.o": {"elf x86-64", "__nv_relfatbin relocatable " + volta},
-	"lto.o": {"elf x86-64", "__nv_relfatbin relocatable lto_80"},
+	"rdc.o":    {"elf x86-64", "__nv_relfatbin relocatable " + volta},
+	"linked.o": {"elf x86-64", ".nv_fatbin link-result sm_70"},
+	"lto.o":    {"elf x86-64", "__nv_relfatbin relocatable lto_80"},
 	"librdc.so": {
 		"elf x86-64", ".nv_fatbin link-result sm_70", "__nv_relfatbin link-input " + volta, "__nv_relfatbin link-input stub " + volta,
 	},

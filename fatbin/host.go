@@ -105,8 +105,8 @@ func (p *parser) place(s section, found []*Module) ([]*Module, error) {
 
 // markLinkResults picks out the modules that a device link made. The records that name them need
 // relocating, so only their number is used: the results are the largest modules without PTX whose
-// architectures all occur among the link's inputs.
-func markLinkResults(modules []*Module, linkCount int) {
+// architectures all occur among the link's inputs. An object may hold a result without its inputs.
+func markLinkResults(modules []*Module, linkCount int, linked bool) {
 	inputs := map[int]bool{}
 	for _, m := range modules {
 		if m.Role == LinkInput || m.Role == Relocatable {
@@ -117,7 +117,9 @@ func markLinkResults(modules []*Module, linkCount int) {
 	}
 	var candidates []*Module
 	for _, m := range modules {
-		foreign := func(im *Image) bool { return im.Target.Kind != Cubin || !inputs[im.Target.Arch] }
+		foreign := func(im *Image) bool {
+			return im.Target.Kind != Cubin || (linked || len(inputs) > 0) && !inputs[im.Target.Arch]
+		}
 		if m.Role == Ordinary && m.HasKernels && !slices.ContainsFunc(m.Images, foreign) {
 			candidates = append(candidates, m)
 		}

@@ -11,7 +11,9 @@ const (
 	zstdBlockSize       = 128 << 10
 	zstdBlockHeaderSize = 3
 	zstdChecksumSize    = 4
-	maxLooseSize        = 256 << 20
+	// Each false header costs a block's worth of work. Real files have a handful at most.
+	maxFalseFrames = 256
+	maxLooseSize   = 256 << 20
 )
 
 // readLooseCubin reads the cubin at the cursor, or returns nil if this ELF header is something else.
@@ -45,7 +47,7 @@ func (p *parser) readZstdCubin() (*Module, error) {
 		return nil, err
 	}
 	var frame zstd.Header
-	if frame.Decode(head) != nil || !frame.HasFCS || !frame.FirstBlock.OK ||
+	if p.falseFrames > maxFalseFrames || frame.Decode(head) != nil || !frame.HasFCS || !frame.FirstBlock.OK ||
 		frame.FrameContentSize > maxImageSize || frame.FirstBlock.CompressedSize > zstdBlockSize {
 		return nil, nil //nolint:nilerr // four bytes that match by chance are no fault
 	}
@@ -55,6 +57,7 @@ func (p *parser) readZstdCubin() (*Module, error) {
 	}
 	start, err := p.unpackFirstBlock(head[frame.HeaderSize:])
 	if err != nil {
+		p.falseFrames++
 		return nil, nil //nolint:nilerr // as above
 	}
 	header, ok := parseELFHeader(start)

@@ -43,6 +43,8 @@ type parser struct {
 
 	block        []byte // for the start of a zstd frame
 	images       int
+	falseFrames  int
+	linked       bool
 	linkWrappers []int64
 	// Whether a broken fat binary is damage or chance depends on its section, which a stream learns last.
 	damage map[int64]error

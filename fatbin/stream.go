@@ -60,7 +60,7 @@ func (p *parser) readOnce(f *File, part ar.Member) error {
 	if err != nil {
 		return err
 	}
-	f.Machine = cmp.Or(f.Machine, layout.machine)
+	f.Machine, p.linked = cmp.Or(f.Machine, layout.machine), layout.linked
 	// The constant also occurs in the code of the CUDA runtime.
 	p.linkWrappers = slices.DeleteFunc(p.linkWrappers, func(at int64) bool { return at >= part.Offset && !layout.hasWrappersAt(at) })
 	for _, s := range layout.sections {

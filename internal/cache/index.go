@@ -111,7 +111,7 @@ func readIndex(dir string) ([]byte, error) {
 
 func isBlankOrDamaged(data []byte) bool {
 	_, parses := parseIndex(data)
-	return len(data) < indexHeaderSize || !parses && le.Uint32(data) == knownVersion
+	return len(data) == 0 || !parses && bytes.HasPrefix(data, le.AppendUint32(nil, knownVersion))
 }
 
 // indexIsLost holds if the driver would empty the cache at its next write.
@@ -133,7 +133,7 @@ func MendIndex(dir string) error {
 		// Listing again under the lock takes in what a running program has just stored.
 		entries, err := List(dir, nil)
 		old, known := parseIndex(data)
-		if len(entries) > 0 && (!known && !isBlankOrDamaged(data) || !slices.ContainsFunc(entries, Entry.Recognised)) {
+		if !known && !isBlankOrDamaged(data) || len(entries) > 0 && !slices.ContainsFunc(entries, Entry.Recognised) {
 			return data, err
 		}
 		if fresh := indexFor(entries, old); len(fresh.records) > 0 {

@@ -33,7 +33,7 @@ const (
 
 // Settings works out the place and limit as the driver does, and touches no file. A dir overrides the place.
 func Settings(facts report.Facts, dir string) (report.Cache, error) {
-	c := report.Cache{Limit: defaultLimit, LimitSource: report.LimitDefault}
+	c := report.Cache{Chosen: dir != "", Limit: defaultLimit, LimitSource: report.LimitDefault}
 	disable, _ := report.Lookup(facts.Environment, DisableVariable)
 	c.Disabled = leadingNumber(disable) == 1
 	if facts.Driver != nil && compat.Version(facts.Driver.CUDA).Major < largeDefaultSince {

@@ -92,12 +92,11 @@ entries and its index are ever removed; other files in the folder stay.`,
 			}
 			return a.withCache(cmd, flags, nil, func(s *survey) error {
 				current := s.cache.Compiler
-				if current == "" && !all && olderThan == 0 && s.cache.Fill.Entries > 0 {
-					return fmt.Errorf("cannot tell which entries are this driver's: %s\nTo remove them all: gpuwhy cache prune --all", s.cache.CompilerUnknown)
+				if current == "" && !all && olderThan == 0 && s.cache.Fill.Entries > 0 && !s.cache.IndexLost {
+					return fmt.Errorf("cannot tell which entries are this driver's: %s\nTo remove them all, add --all", s.cache.CompilerUnknown)
 				}
 				pruning, err := cache.Prune(s.cache, func(e cache.Entry) bool {
-					// An unknown layout cannot be this driver's, as that one has just been recognised.
-					return all || current != "" && e.Compiler != current || olderThan > 0 && time.Since(e.Written) > olderThan
+					return all || e.Recognised() && (current != "" && e.Compiler != current || olderThan > 0 && time.Since(e.Written) > olderThan)
 				}, dryRun)
 				if err != nil {
 					return fmt.Errorf("after removing %d entries: %w", pruning.Removed.Entries, err)
@@ -107,7 +106,7 @@ entries and its index are ever removed; other files in the folder stay.`,
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "remove every entry")
+	cmd.Flags().BoolVar(&all, "all", false, "remove every entry, also those in a layout that gpuwhy does not know")
 	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "also remove entries written longer ago than this")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would go, and remove nothing")
 	return cmd

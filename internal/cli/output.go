@@ -53,6 +53,9 @@ func (o *outputFlags) validate() error {
 	if !slices.Contains([]string{"warning", "error", "never"}, o.failOn) {
 		return fmt.Errorf("--fail-on takes warning, error or never, not %q", o.failOn)
 	}
+	if holdsCode(o.save) {
+		return fmt.Errorf("--save takes the name of the report to write, and %s is a library or package", o.save)
+	}
 	var ids []string
 	for _, rule := range rules.All {
 		ids = append(ids, rule.ID)

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gpuwhy/gpuwhy/internal/report"
 	"github.com/gpuwhy/gpuwhy/internal/rules"
+	"github.com/gpuwhy/gpuwhy/internal/scan"
 )
 
 func (a *app) scanCommand() *cobra.Command {
@@ -61,13 +63,16 @@ none, for every generation.`,
 
 // lookAtCache keeps a scan from warning of a stall that has been warmed away. It does no more than the case needs.
 func (s *survey) lookAtCache() error {
-	if !s.aboutThisMachine() || !s.needsJIT() || s.inspectCache("") != nil {
+	if !s.aboutThisMachine() || !slices.ContainsFunc(s.facts.Files, report.File.NeedsJIT) || s.inspectCache("") != nil {
 		return s.ctx.Err()
 	}
 	if !s.cache.Usable() || !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool {
 		return slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == h.GPU })
 	}) {
 		return nil
+	}
+	if err := s.keepMembersWithJIT(); err != nil {
+		return err
 	}
 	if err := s.makePlan(); err != nil {
 		return err
@@ -77,5 +82,21 @@ func (s *survey) lookAtCache() error {
 	}
 	s.identifyDriver()
 	_, err := s.matchPlan()
+	return err
+}
+
+// keepMembersWithJIT reads again the few packages whose PTX must be held against the cache.
+func (s *survey) keepMembersWithJIT() error {
+	var archives []string
+	for _, file := range s.facts.Files {
+		if file.Archive != "" && file.NeedsJIT() {
+			archives = append(archives, file.Archive)
+		}
+	}
+	if len(archives) == 0 || s.keepMembers() != nil {
+		return nil //nolint:nilerr // with nowhere to put them they count as cold
+	}
+	again, err := scan.Scan(s.ctx, slices.Compact(archives), scan.Options{KeepDir: s.keepDir})
+	maps.Copy(s.onDisk, again.OnDisk)
 	return err
 }

@@ -105,12 +105,6 @@ func (s *survey) mayNeedAdvice(file report.File, v report.Verdict) bool {
 	return v.Cause != report.NoKernels && (v.Verdict != report.Native || v.JIT != nil || v.LeftBehind > 0 || newerThanDriver)
 }
 
-func (s *survey) needsJIT() bool {
-	return slices.ContainsFunc(s.facts.Files, func(f report.File) bool {
-		return slices.ContainsFunc(f.Verdicts, func(v report.Verdict) bool { return v.JIT != nil })
-	})
-}
-
 // inspectCache reads the user's cache, or the one in dir. It may be called again.
 func (s *survey) inspectCache(dir string) error {
 	s.facts.Environment = host.Environment()

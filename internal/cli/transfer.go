@@ -50,6 +50,9 @@ func checkReplaceable(path string) error {
 }
 
 func (s *survey) export(file string) error {
+	if len(s.facts.Unreadable) > 0 {
+		return fmt.Errorf("nothing was exported, as %s cannot be read: %s", s.facts.Unreadable[0].Path, s.facts.Unreadable[0].Reason)
+	}
 	manifest := cache.Manifest{OS: s.facts.OS, Driver: *cmp.Or(s.facts.Driver, &report.Driver{}), Compiler: s.cache.Compiler}
 	if manifest.Compiler == "" && len(s.cache.Contents) > 0 && s.cache.Unrecognised.Entries == 0 {
 		// With no word from the driver, take the newest build, but claim no release for it unless the user does.
@@ -58,7 +61,8 @@ func (s *survey) export(file string) error {
 		}
 	}
 	entries := slices.DeleteFunc(slices.Clone(s.cache.Entries), func(e cache.Entry) bool {
-		return manifest.Compiler != "" && e.Compiler != manifest.Compiler
+		isForOtherGPU := len(s.facts.GPUs) > 0 && !slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == e.GPU })
+		return manifest.Compiler != "" && (e.Compiler != manifest.Compiler || isForOtherGPU)
 	})
 	if s.plan != nil {
 		if s.facts.Needed == nil {
@@ -67,7 +71,7 @@ func (s *survey) export(file string) error {
 		entries = s.plan.EntriesAmong(entries)
 	}
 	if len(entries) == 0 {
-		return errors.New("the cache in " + s.cache.Path + " has nothing to export for this driver. Fill it first:\n  gpuwhy warm PATH")
+		return errors.New("the cache in " + s.cache.Path + " has nothing to export for this driver and GPU. Fill it first:\n  gpuwhy warm PATH")
 	}
 	t := &report.Transfer{File: file, Driver: manifest.Driver}
 	t.Moved, t.Contents = cache.Describe(entries)

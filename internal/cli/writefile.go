@@ -8,12 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/fatbin"
+	"github.com/gpuwhy/gpuwhy/internal/scan"
 )
 
 // writeFile replaces the file only once all is written. A device or pipe, such as /dev/stdout, is written in place.
 func writeFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return writeOpened(path, os.O_WRONLY, write)
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || isOpenStream(path)) {
+		return writeOpened(path, os.O_WRONLY|os.O_APPEND, write)
 	}
 	target := path
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -32,6 +36,25 @@ func writeFile(path string, write func(io.Writer) error) error {
 		err = refusal.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+// isOpenStream holds for the names of this process's own streams, which may lead to a plain file.
+func isOpenStream(path string) bool {
+	return path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// holdsCode guards a library or package that became the output file because its name was left out.
+func holdsCode(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, fatbin.DetectSize))
+	return scan.Reads(head)
 }
 
 func writeOpened(path string, flags int, write func(io.Writer) error) error {

@@ -38,7 +38,7 @@ type unit struct {
 // Libraries add modules for single GPUs on purpose, and those must not decide the verdict.
 func NewLibrary(groups []report.ModuleGroup, toolkit string) *Library {
 	l := &Library{groups: groups, toolkit: Version(toolkit)}
-	var embedded []unit
+	var embedded, deviceFunctions []unit
 	linkHasKernels := false
 	for i, group := range groups {
 		var code []Code
@@ -51,6 +51,8 @@ func NewLibrary(groups []report.ModuleGroup, toolkit string) *Library {
 			l.inputs = append(l.inputs, i)
 		}
 		switch {
+		case group.Stubs && role == fatbin.Relocatable:
+			deviceFunctions = append(deviceFunctions, unit{group: i})
 		case group.Stubs:
 		case role == fatbin.LinkInput:
 			linkHasKernels = true
@@ -59,6 +61,10 @@ func NewLibrary(groups []report.ModuleGroup, toolkit string) *Library {
 		default:
 			l.units = append(l.units, unit{group: i, relink: role == fatbin.LinkResult})
 		}
+	}
+	// Relocatable kernels cannot be linked without the functions that they call.
+	if slices.ContainsFunc(l.units, func(u unit) bool { return groups[u.group].Role == string(fatbin.Relocatable) }) {
+		l.units = append(l.units, deviceFunctions...)
 	}
 	if linkHasKernels && !slices.ContainsFunc(l.units, func(u unit) bool { return u.relink }) {
 		l.units = append(l.units, unit{group: -1, relink: true})
@@ -109,11 +115,14 @@ type Compiled struct {
 func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 	verdict := report.Verdict{GPU: m.GPU.String(), Verdict: report.Unknown, Cause: report.NoKernels}
 	j := l.newJudge(m)
-	decided, relinks, olderOnly := false, false, 0
+	decided, relinks := false, false
+	var lacking []unit
 	for _, u := range l.units {
 		choice, group := j.choose(u)
 		relinks = relinks || group != u.group
-		olderOnly += l.count(&verdict, u, choice, m)
+		if l.count(&verdict.Modules, u, choice.Outcome); choice.Outcome == report.None && !l.pickedByLibrary {
+			lacking = append(lacking, u)
+		}
 		worse := badness(choice.Outcome) - badness(verdict.Verdict)
 		if l.pickedByLibrary && (!decided || worse < 0 || worse == 0 && choice.Cause == report.NoFittingCode) ||
 			u.core && (!decided || worse > 0) {
@@ -126,7 +135,7 @@ func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 	}
 	// A library that picks among variants has one for every GPU that it has machine code for, but none for a later one.
 	if verdict.Verdict != report.Native || !l.hasVariants {
-		verdict.LeftBehind = olderOnly
+		verdict.LeftBehind = l.leftBehind(lacking, verdict.Modules, m.GPU)
 	}
 	var compiled []Compiled
 	for i, choice := range j.choices {
@@ -147,30 +156,38 @@ func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 	return verdict, compiled
 }
 
-// count returns how many of the unit's modules cannot run although they were not meant for particular or newer GPUs.
-func (l *Library) count(verdict *report.Verdict, u unit, choice Choice, m Machine) (leftBehind int) {
-	modules := 1
-	if u.group >= 0 {
-		modules = l.groups[u.group].Modules
+func (l *Library) size(u unit) int {
+	if u.group < 0 {
+		return 1
 	}
-	switch choice.Outcome {
-	case report.Native:
-		verdict.Modules.Native += modules
-	case report.JIT:
-		verdict.Modules.JIT += modules
-	case report.Unknown:
-		verdict.Modules.Unknown += modules
-	case report.None:
-		if l.pickedByLibrary {
-			return 0
-		}
-		verdict.Modules.None += modules
-		meantForOthers := func(c Code) bool { return c.Target.Scope != fatbin.Portable || Arch(c.Target.Arch) > m.GPU }
-		if choice.Cause == report.PTXTooNew || u.group < 0 || !slices.ContainsFunc(l.code[u.group], meantForOthers) {
-			return modules
+	return l.groups[u.group].Modules
+}
+
+func (l *Library) count(counts *report.ModuleCounts, u unit, outcome report.Outcome) {
+	switch {
+	case outcome == report.Native:
+		counts.Native += l.size(u)
+	case outcome == report.JIT:
+		counts.JIT += l.size(u)
+	case outcome == report.Unknown:
+		counts.Unknown += l.size(u)
+	case !l.pickedByLibrary:
+		counts.None += l.size(u)
+	}
+}
+
+// leftBehind counts the modules without code that do not look left out on purpose. Code for particular
+// GPUs (a, f) does look so, and so does code for newer GPUs alone unless it is most of the file.
+func (l *Library) leftBehind(lacking []unit, counts report.ModuleCounts, gpu Arch) (modules int) {
+	meantForThisGPU := func(c Code) bool {
+		return c.Target.Scope == fatbin.Portable && (Arch(c.Target.Arch) <= gpu || 2*counts.None > counts.Total())
+	}
+	for _, u := range lacking {
+		if u.group < 0 || slices.ContainsFunc(l.code[u.group], meantForThisGPU) {
+			modules += l.size(u)
 		}
 	}
-	return 0
+	return modules
 }
 
 // oldestDriver is empty where no driver helps or the tables cannot tell.
@@ -208,8 +225,11 @@ func (l *Library) newJudge(m Machine) judge {
 
 // choose also returns the group that decides: for a link that must be repeated, its worst input.
 func (j judge) choose(u unit) (Choice, int) {
-	if u.group < 0 || u.relink && j.worstInput >= 0 && j.choices[u.group].Outcome != report.Native {
-		return j.choices[j.worstInput], j.worstInput
+	switch {
+	case u.group >= 0 && (!u.relink || j.choices[u.group].Outcome == report.Native):
+		return j.choices[u.group], u.group
+	case j.worstInput < 0: // the object of a device link, whose inputs lie in other files
+		return Choice{report.Unknown, report.NeedsLinking, -1}, u.group
 	}
-	return j.choices[u.group], u.group
+	return j.choices[j.worstInput], j.worstInput
 }

@@ -91,12 +91,17 @@ func TestVerdicts(t *testing.T) {
 		{core + "|sm_75|sm_80", 90, "", "native sm_90 missing 2"},
 		{core + "|sm_75|sm_80", 120, "", "jit compute_90 missing 2 left behind 2"},
 		{core + "|sm_90a", 120, "", "jit compute_90 missing 1"},
+		{core + "|sm_80 sm_90a sm_120", 100, "", "jit compute_90 missing 1 left behind 1"},
+		{core + "|sm_90", 80, "", "native sm_80 missing 1"},
+		{"sm_52 compute_52|2x sm_90", 80, "", "jit compute_52 missing 2 left behind 2"},
 
 		{"ordinary-stub: sm_75|embedded: sm_80|embedded: sm_90", 90, "", "native sm_90"},
 		{"embedded: sm_80|embedded: sm_100", 90, "", "none no-fitting-code"},
 		{"link-result: sm_80|link-input: sm_80 compute_80", 80, "", "native sm_80"},
 		{"link-result: sm_80|link-input: sm_80 compute_80", 90, "", "jit compute_80"},
 		{"link-result: sm_80|link-input: sm_80 compute_80|link-input-stub: sm_80", 90, "", "none no-fitting-code"},
+		{"link-result: sm_80", 90, "", "unknown needs-linking"},
+		{"relocatable: sm_80 compute_80|relocatable-stub: sm_80", 90, "", "jit compute_80 missing 1 left behind 1"},
 		{"link-input: compute_80|link-input: sm_90 compute_90", 90, "", "jit compute_80"},
 	} {
 		v, _ := judgeText(t, c.modules, c.gpu, c.driver)

@@ -126,7 +126,7 @@ func Branch(driver report.Driver) int {
 }
 
 var driverPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:cuda)?\s*(\d{1,2})(?:\.(\d{1,2}))?|[rv]?(\d{3,4}(?:\.\d{1,3}){0,2})|\d+\.\d+\.\d*(\d)\.(\d{1,4}))$`)
+	return regexp.MustCompile(`^(?:(?:cuda)?\s*([12]?\d)(?:\.(\d{1,2}))?|[rv]?(\d{3,4}(?:\.\d{1,3}){0,2})|\d+\.\d+\.\d*(\d)\.(\d{1,4}))$`)
 })
 
 // ParseDriver reads a release (580.65.06, 535, r550), the form that Windows' Device Manager shows

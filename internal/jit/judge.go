@@ -29,19 +29,23 @@ func Judge(facts *report.Facts) {
 			}
 		}
 		for k := range file.Kernels {
-			judgeKernel(&file.Kernels[k], *facts)
+			judgeKernel(&file.Kernels[k], file.Verdicts, *facts)
 		}
 	}
 }
 
-func judgeKernel(kernel *report.Kernel, facts report.Facts) {
+func judgeKernel(kernel *report.Kernel, ofFile []report.Verdict, facts report.Facts) {
 	var code []compat.Code
 	for _, c := range kernel.Code {
 		code = append(code, compat.CodeOf(c.Target, c.ISA))
 	}
 	kernel.Verdicts = nil
-	for _, gpu := range facts.GPUs {
-		kernel.Verdicts = append(kernel.Verdicts, report.KernelVerdict{GPU: gpu.Arch, Verdict: machineFor(gpu, facts).Choose(code).Outcome})
+	for i, gpu := range facts.GPUs {
+		outcome := machineFor(gpu, facts).Choose(code).Outcome
+		if modules := ofFile[i].Modules; modules.None > 0 && modules.None == modules.Total() {
+			outcome = report.None // its own PTX is of no use if the link that it is part of fails
+		}
+		kernel.Verdicts = append(kernel.Verdicts, report.KernelVerdict{GPU: gpu.Arch, Verdict: outcome})
 	}
 }
 

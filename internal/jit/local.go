@@ -52,7 +52,13 @@ func StartLocal(ctx context.Context, devices []int, patience time.Duration) *Loc
 		if err = errors.Join(err, scratchErr); err != nil {
 			return Compiler{}, err
 		}
-		return l.identify(ctx, machine.GPUs[0], patience)
+		var compiler Compiler
+		for _, gpu := range machine.GPUs {
+			if compiler, err = l.identify(ctx, gpu, patience); err == nil || !l.driver.Alive() {
+				break
+			}
+		}
+		return compiler, err
 	})
 	go l.Machine() //nolint:errcheck // whoever needs the result asks again
 	return l

@@ -48,7 +48,7 @@ type taskID struct {
 func NewPlan(ctx context.Context, facts report.Facts, onDisk map[string]string) (*Plan, error) {
 	plan, distinct := &Plan{}, map[taskID]*Task{}
 	for index, file := range facts.Files {
-		if onDisk[file.Path] == "" || !slices.ContainsFunc(file.Verdicts, func(v report.Verdict) bool { return v.JIT != nil }) {
+		if onDisk[file.Path] == "" || !file.NeedsJIT() {
 			continue
 		}
 		tasks, err := tasksOf(ctx, file, onDisk[file.Path], facts)

@@ -99,7 +99,7 @@ func (p *page) transfer(facts report.Facts) {
 		p.status(markGood, "Exported "+amount(t.Moved)+" to "+t.File+".")
 		p.holdings(t.Contents, facts.Cache.Compiler)
 		if t.Skipped.Entries > 0 {
-			p.status(markNothing, "Left out "+amount(t.Skipped)+" of other drivers or files.")
+			p.status(markNothing, "Left out "+amount(t.Skipped)+" of other drivers, GPUs or files.")
 		}
 		p.fix(report.Fix{Kind: report.Next, Text: "on a machine with the same driver and kind of GPU", Command: "gpuwhy cache import " + shell.Paths(t.File)})
 		return

@@ -124,6 +124,9 @@ func (p *page) verdict(file report.File, v report.Verdict, worst report.Severity
 	if v.Warmth != nil && v.Warmth.Cached > 0 {
 		details = append(details, fmt.Sprintf("%d of %d cached", v.Warmth.Cached, v.Warmth.Modules))
 	}
+	if v.Verdict == report.Native && v.Modules.JIT > 0 {
+		details = append(details, fmt.Sprintf("%d of %d modules through JIT", v.Modules.JIT, v.Modules.Total()))
+	}
 	if v.Verdict == report.Native && v.Modules.None > 0 {
 		details = append(details, fmt.Sprintf("%d of %d modules only for other GPUs", v.Modules.None, v.Modules.Total()))
 	}

@@ -5,6 +5,7 @@ type Cache struct {
 	Path string `json:"path"`
 	// Unknown says why the folder could not be examined. Then only the settings below it are known.
 	Unknown     string      `json:"unknown,omitempty"`
+	Chosen      bool        `json:"chosen,omitempty"` // by --dir, so the driver may not use it
 	Disabled    bool        `json:"disabled"`
 	Relative    bool        `json:"relative,omitempty"` // CUDA_CACHE_PATH depends on the working folder
 	Limit       int64       `json:"limit"`

@@ -62,6 +62,11 @@ func (f File) HasKernels() bool {
 	return slices.ContainsFunc(f.Groups, func(g ModuleGroup) bool { return !g.Stubs })
 }
 
+// NeedsJIT says whether the driver would compile any of it for any of the GPUs.
+func (f File) NeedsJIT() bool {
+	return slices.ContainsFunc(f.Verdicts, func(v Verdict) bool { return v.JIT != nil })
+}
+
 // VerdictFor returns nil if the file was not judged for that GPU.
 func (f File) VerdictFor(arch string) *Verdict {
 	if i := slices.IndexFunc(f.Verdicts, func(v Verdict) bool { return v.GPU == arch }); i >= 0 {

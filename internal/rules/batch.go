@@ -38,8 +38,11 @@ type origin struct {
 }
 
 var nvidiaLibraryPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(lib)?(cublas|cudnn|cufft|curand|cusparse|cusolver|cutensor|cudss|cupti|cudadevrt|custatevec|` +
-		`nccl|npp[cis]|nvjpeg|nvinfer|nvshmem|nvcomp)`)
+	const names = `cublas(lt)?|cudnn(_(adv|cnn|ops|graph|heuristic|engines)[a-z_]*)?|cufft(w|mp)?|curand|cusparse(lt)?|cusolver(mg|mp)?|` +
+		`cutensor(mg)?|cudss|cufile|cupti|cudadevrt|custatevec|nccl|npp[cis][a-z]{0,3}|nvjpeg(2k)?|nvshmem(_host|_device)?|nvcomp|` +
+		`nvinfer(_plugin|_lean|_dispatch|_vc_plugin|_builder_resource[a-z0-9_]*)?`
+	// What may follow: a static build's suffix, Windows' version, and the hash that wheels add.
+	return regexp.MustCompile(`(?i)^(lib)?(` + names + `)(_static[a-z0-9_]*)?(64)?(_[0-9_.]+)?([-.][0-9a-f]{8,32})?\.(so|dll|a|lib)(\.|$)`)
 })
 
 func isNVIDIA(file report.File) bool { return nvidiaLibraryPattern().MatchString(file.Name()) }

@@ -46,6 +46,9 @@ func StallsWithoutCache(facts report.Facts) bool {
 }
 
 func jitStartup(in input) (findings []report.Finding) {
+	if w := in.Warming; w != nil && w.Compiled > 0 && w.Compiled == w.Planned.Modules && w.Missing == nil {
+		return nil // all is compiled, and warm has said that it cannot see what was kept
+	}
 	for _, b := range in.batches(func(j judged) bool { return startsThroughJIT(j) && in.toCompile(j).Modules > 0 }) {
 		findings = append(findings, b.stall())
 	}
@@ -134,7 +137,7 @@ func (b batch) stallCaveats(total report.Estimate) []string {
 			phrase.Span(total.SecondsLow, total.SecondsHigh), phrase.Bytes(total.CacheBytes))}
 	}
 	if len(b.files) > 1 {
-		lines = append(lines, "The total is for a program that loads all "+b.subject()+".")
+		lines = append(lines, "The total is for a program that loads them all.")
 	}
 	for _, name := range []string{"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"} {
 		if value, _ := report.Lookup(b.in.Environment, name); value == "1" {

@@ -17,6 +17,8 @@ func (in input) shortfall(j judged, gpu report.GPU) string {
 		return "cannot run"
 	case verdict == report.Unknown:
 		return "may or may not run"
+	case in.hasDropped(gpu):
+		return "needs an older driver"
 	case in.predatesGPU(gpu) || in.predatesCode(j):
 		return "needs a newer driver"
 	case j.LeftBehind > 0 && (verdict == report.JIT || !isNVIDIA(j.File)):

@@ -100,6 +100,19 @@ func TestLibraryOfVariantsIsKnownByItsContents(t *testing.T) {
 	}
 }
 
+func TestNVIDIAsLibrariesAreKnownByTheirWholeName(t *testing.T) {
+	for alarms, names := range map[string]string{
+		"":                "libcudnn_cnn.so.9.20.0 cudnn_cnn_infer64_8.dll libcublasLt-b6d14a74.so.11 libnvjpeg.36e11081.so.13 libcublas_static.a cublas64_12.dll libnccl.so.2 nppidei64_11.dll",
+		"no-kernel-image": "libcublas_wrapper.so libnccl-net.so libnvinfer_custom.so cudnn_test",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			facts := factsFor(t, "libcudnn_cnn", "h100", "")
+			facts.Files[0].Path = name
+			expect(t, name, facts, alarms)
+		}
+	}
+}
+
 func TestRealLibraries(t *testing.T) {
 	for _, c := range []struct {
 		files, gpu, driver, alarms string
@@ -163,6 +176,10 @@ func TestCacheHealth(t *testing.T) {
 		"network with JIT":   {"libcurand.so.9", func(f *report.Facts) { f.Cache.Storage = report.OnNetwork }, "jit-startup jit-cache-network", ""},
 		"sudo":               {"", func(f *report.Facts) { f.Cache.SudoUser = "alice" }, "", "root's cache"},
 		"full":               {"", func(f *report.Facts) { f.Cache.Fill.Bytes = 1 << 30 }, "", "The cache is full"},
+		"over the maximum":   {"", func(f *report.Facts) { f.Cache.Limit, f.Cache.Fill.Bytes, f.Cache.Chosen = 4<<30, 4400<<20, true }, "jit-cache-too-small", "--older-than 720h --dir /cache"},
+		"will push out": {"", func(f *report.Facts) {
+			f.Cache.Fill.Bytes, f.Needed = 800<<20, &report.Warmth{Left: report.Estimate{Modules: 1, CacheBytes: 850 << 20}}
+		}, "", "push older entries out"},
 		"too small":          {"libcudnn.so.7", func(f *report.Facts) { f.Cache.Limit = 512 << 20 }, "jit-incomplete jit-startup jit-cache-too-small", "512 MiB"},
 		"lazy may fit":       {"ggml", func(f *report.Facts) { f.Cache.Limit = 256 << 20 }, "jit-startup", "may still fit"},
 		"past 4 GiB":         {"", func(f *report.Facts) { f.Needed = &report.Warmth{CachedBytes: 5 << 30} }, "jit-cache-too-small", "at most 4 GiB"},

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/therootcompany/xz"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuwhy/gpuwhy/fatbin"
@@ -36,10 +36,8 @@ const (
 )
 
 var layers = []layer{
-	{name: zipLayer, matches: func(head []byte) bool { return startsWith("PK\x03\x04")(head) || startsWith("PK\x05\x06")(head) }},
-	{name: tarLayer, matches: func(head []byte) bool {
-		return len(head) >= 262 && string(head[257:262]) == "ustar" && isTarHeader(head)
-	}},
+	{name: zipLayer, matches: isZip},
+	{name: tarLayer, matches: isTar},
 	{name: debLayer, matches: startsWith(ar.Magic + "debian-binary")},
 	{"gzip stream", startsWith("\x1f\x8b\x08"), func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
 	{"zstd stream", startsWith("\x28\xb5\x2f\xfd"), func(r io.Reader) (io.ReadCloser, error) {
@@ -56,7 +54,7 @@ var layers = []layer{
 		func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },
 	},
 	{"xz stream", startsWith("\xfd7zXZ\x00"), func(r io.Reader) (io.ReadCloser, error) {
-		reader, err := xz.NewReader(r)
+		reader, err := xz.NewReader(r, maxWindow)
 		return io.NopCloser(reader), err
 	}},
 }
@@ -65,7 +63,18 @@ func startsWith(magic string) func([]byte) bool {
 	return func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
 }
 
-func isTarHeader(head []byte) bool {
+// isZip also takes a jar that starts with the script that launches it.
+func isZip(head []byte) bool {
+	const member, end = "PK\x03\x04", "PK\x05\x06"
+	return startsWith(member)(head) || startsWith(end)(head) || startsWith("#!")(head) && bytes.Contains(head, []byte("\n"+member))
+}
+
+// isTar goes by the header's checksum, as the oldest dialect has no magic word.
+func isTar(head []byte) bool {
+	const blockSize, checksumAt = 512, 148
+	if len(head) < blockSize || len(bytes.Trim(head[checksumAt:checksumAt+8], "01234567 \x00")) > 0 || head[0] == 0 {
+		return false
+	}
 	_, err := tar.NewReader(bytes.NewReader(head)).Next()
 	return !errors.Is(err, tar.ErrHeader)
 }
@@ -140,10 +149,13 @@ func (s *scanner) readMember(at place, r io.Reader) error {
 	return source.err
 }
 
-func (s *scanner) readTar(at place, source io.Reader) error {
+func (s *scanner) readTar(at place, source *watchedReader) error {
 	archive := tar.NewReader(source)
 	for {
 		header, err := archive.Next()
+		if errors.Is(err, io.EOF) && source.drained {
+			return errors.New("it has no end marker")
+		}
 		if errors.Is(err, io.EOF) {
 			// Reading on to the end makes a decompressor check its sum.
 			_, err = io.Copy(io.Discard, source)
@@ -175,6 +187,8 @@ func (s *scanner) readZip(at place, source io.Reader, seekable *io.SectionReader
 	if err != nil {
 		return err
 	}
+	const bzip2Method = 12
+	archive.RegisterDecompressor(bzip2Method, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(maxWindow)))
 	// The reader holds each member to its declared size, so the whole bill is known in advance.
 	for _, member := range archive.File {

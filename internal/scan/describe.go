@@ -9,31 +9,34 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-// A cubin must be unpacked to learn its toolkit, so a small one is preferred.
-const smallCubin, largeCubin = 64 << 10, 16 << 20
+// A cubin must be unpacked to learn its toolkit, so only the first small ones are asked, or failing those one large one.
+const smallCubin, smallCubinsAsked, largeCubin = 64 << 10, 32, 16 << 20
 
-// firstCubin learns the toolkit from the first cubin that is no larger than limit.
-type firstCubin struct {
-	limit   int64
-	seen    bool
-	toolkit fatbin.Version
+// cubinSample learns the newest toolkit among a few cubins that are no larger than limit.
+type cubinSample struct {
+	limit        int64
+	wanted, seen int
+	toolkit      fatbin.Version
 }
 
-func (c *firstCubin) look(im *fatbin.Image) {
-	if !c.seen && im.Target.Kind == fatbin.Cubin && im.Size <= c.limit {
-		c.seen = true
-		c.toolkit, _ = im.Toolkit() // the version is a nicety, and the counts do not depend on it
+func (c *cubinSample) look(im *fatbin.Image) {
+	if c.seen < c.wanted && im.Target.Kind == fatbin.Cubin && im.Size <= c.limit {
+		c.seen++
+		// The version is a nicety, and the counts do not depend on it.
+		if toolkit, _ := im.Toolkit(); toolkit.Compare(c.toolkit) > 0 {
+			c.toolkit = toolkit
+		}
 	}
 }
 
 // payloads collects what needs the contents of images, which a stream shows only once.
 type payloads struct {
-	small, large firstCubin
+	small, large cubinSample
 	kernels      *kernelIndex // nil if not asked for
 }
 
 func (s *scanner) newPayloads() *payloads {
-	p := &payloads{small: firstCubin{limit: smallCubin}, large: firstCubin{limit: largeCubin}}
+	p := &payloads{small: cubinSample{limit: smallCubin, wanted: smallCubinsAsked}, large: cubinSample{limit: largeCubin, wanted: 1}}
 	if s.options.Kernels {
 		p.kernels = newKernelIndex()
 	}
@@ -48,7 +51,7 @@ func (p *payloads) look(im *fatbin.Image) {
 }
 
 func (p *payloads) lookFurther(im *fatbin.Image) {
-	if !p.small.seen {
+	if p.small.seen == 0 {
 		p.large.look(im)
 	}
 }
@@ -93,7 +96,7 @@ func describe(file *fatbin.File, size int64, p *payloads) (*report.File, error) 
 	}
 	facts.Groups, _ = compat.Group(file.Modules)
 	toolkit := p.large.toolkit
-	if p.small.seen {
+	if p.small.seen > 0 {
 		toolkit = p.small.toolkit
 	}
 	var newestISA fatbin.Version

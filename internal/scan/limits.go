@@ -49,11 +49,12 @@ func (b *budget) spend(bytes int64) error {
 // watchedReader counts what passes, stops when the scan does, and remembers a failure below it,
 // so that a broken archive is not blamed on the member that was being read.
 type watchedReader struct {
-	s      *scanner
-	r      io.Reader
-	budget *budget // nil if these bytes are paid for already
-	count  int64
-	err    error
+	s       *scanner
+	r       io.Reader
+	budget  *budget // nil if these bytes are paid for already
+	count   int64
+	drained bool // a read found nothing left
+	err     error
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
@@ -66,6 +67,7 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	w.s.pulse.Beat()
 	n, err := w.r.Read(p)
 	w.count += int64(n)
+	w.drained = n == 0 && err != nil
 	if w.budget != nil {
 		if refusal := w.budget.spend(int64(n)); refusal != nil {
 			err = refusal

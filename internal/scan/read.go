@@ -25,6 +25,12 @@ func withHead(r io.Reader, use func(head []byte, whole io.Reader) error) error {
 	return use(head, buffered)
 }
 
+// Reads says whether a file that starts with head is of a kind that Scan looks into.
+func Reads(head []byte) bool {
+	_, isCode := fatbin.Detect(head)
+	return isCode || detectLayer(head) != nil
+}
+
 // readFile reads a file on disk. One that the user named must be of a known kind.
 func (s *scanner) readFile(at place, named bool) error {
 	s.pulse.At(at.path)

@@ -18,7 +18,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 	"pgregory.net/rapid"
 
 	"github.com/gpuwhy/gpuwhy/internal/report"
@@ -52,11 +51,8 @@ func tarOf(files members) []byte {
 func packed(kind string, data []byte) []byte {
 	var out bytes.Buffer
 	var w io.WriteCloser = gzip.NewWriter(&out)
-	switch kind {
-	case "zst":
+	if kind == "zst" {
 		w, _ = zstd.NewWriter(&out)
-	case "xz":
-		w, _ = xz.NewWriter(&out)
 	}
 	_, _ = w.Write(data)
 	_ = w.Close()
@@ -81,7 +77,8 @@ func TestPackagesGiveWhatTheBareFileDoes(t *testing.T) {
 	bare, _ := scanData(t, library, Options{Kernels: true})
 	files := members{"lib/x.so": library, "README": []byte("text"), "empty": nil}
 	tarball := packed("gz", tarOf(files))
-	bzip2 := kit.Succeed(t, nil, kit.Tool(t, "bzip2"), "-c", kit.Write(t, filepath.Join(t.TempDir(), "t"), tarOf(files))).Stdout
+	tarPath := kit.Write(t, filepath.Join(t.TempDir(), "t"), tarOf(files))
+	packedBy := func(tool string) []byte { return []byte(kit.Succeed(t, nil, kit.Tool(t, tool), "-c", tarPath).Stdout) }
 	for name, c := range map[string]struct {
 		data   []byte
 		inside string
@@ -89,9 +86,10 @@ func TestPackagesGiveWhatTheBareFileDoes(t *testing.T) {
 		"wheel":      {zipOf(files), "!lib/x.so"},
 		"tar":        {tarOf(files), "!lib/x.so"},
 		"tar.gz":     {tarball, "!lib/x.so"},
-		"tar.bz2":    {[]byte(bzip2), "!lib/x.so"},
-		"tar.xz":     {packed("xz", tarOf(files)), "!lib/x.so"},
+		"tar.bz2":    {packedBy("bzip2"), "!lib/x.so"},
+		"tar.xz":     {packedBy("xz"), "!lib/x.so"},
 		"conda":      {zipOf(members{"pkg.tar.zst": packed("zst", tarOf(files))}), "!pkg.tar.zst!lib/x.so"},
+		"launcher":   {append([]byte("#!/bin/sh\nexec java -jar $0\n"), zipOf(files)...), "!lib/x.so"},
 		"jar in jar": {zipOf(members{"natives.jar": zipOf(files)}), "!natives.jar!lib/x.so"},
 		"deb":        {fmt.Appendf(nil, "!<arch>\n%-48s%-10d`\n2.0\n%-48s%-10d`\n%s", "debian-binary", 4, "data.tar.gz", len(tarball), tarball), "!data.tar.gz!lib/x.so"},
 		"so.gz":      {packed("gz", library), ""},
@@ -134,6 +132,7 @@ func TestDamageIsNamedAndTheRestIsScanned(t *testing.T) {
 	}{
 		"cut member of a zip": {zipOf(files), []string{"!a.so", "!c.so"}, "!b.so"},
 		"cut member of a tar": {tarOf(files), []string{"!a.so", "!c.so"}, "!b.so"},
+		"cut between members": {tarOf(files)[:512+(len(good)+511)/512*512], []string{"!a.so"}, ""},
 		"cut tarball":         {tarball[:len(tarball)/2], []string{"!a.so"}, ""},
 		"tarball's checksum":  {append(slices.Clone(tarball[:len(tarball)-8]), "12345678"...), []string{"!a.so", "!b.so"}, ""},
 		"cut wheel":           {wheel[:len(wheel)/2], nil, ""},
@@ -206,7 +205,8 @@ func TestOwners(t *testing.T) {
 
 func samplePackages(t testing.TB) [][]byte {
 	files := members{"x.so": kit.Fixture(t, "volta.fatbin")}
-	return [][]byte{zipOf(files), tarOf(files), packed("gz", tarOf(files)), zipOf(members{"p": packed("zst", tarOf(files))})}
+	xz := kit.Succeed(t, nil, kit.Tool(t, "xz"), "-c", kit.Path("testdata", "fixtures", "volta.fatbin")).Stdout
+	return [][]byte{[]byte(xz), zipOf(files), tarOf(files), packed("gz", tarOf(files)), zipOf(members{"p": packed("zst", tarOf(files))})}
 }
 
 func accountsFor(t testing.TB, data []byte) bool {
