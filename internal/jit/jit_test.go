@@ -8,15 +8,15 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-// The sizes are those of the files, and the results those in docs/benchmarks.md.
+// The times were measured on H100 and H200 machines, the slowest included. cuDNN's is the sum of its modules'.
 func TestEstimatesHoldWhatWasMeasured(t *testing.T) {
 	for name, c := range map[string]struct {
 		modules            int
 		ptx, sibling, kept int64
 		seconds            []float64
 	}{
-		"cuBLAS 9.2":  {161, 51_740_000, 34_400_000, 89_278_821, []float64{124.6, 207.1}},
-		"cuRAND 9.2":  {2, 4_377_993, 2_553_000, 7_097_875, []float64{18.3, 21.2}},
+		"cuBLAS 9.2":  {161, 51_740_000, 34_400_000, 89_278_821, []float64{119.6, 145.4, 207.1}},
+		"cuRAND 9.2":  {2, 4_377_993, 2_553_000, 7_097_875, []float64{10.9, 21.2}},
 		"cuDNN 7.6.5": {222, 556_000_000, 0, 847_000_000, []float64{46 * 60}},
 	} {
 		ptx := report.GroupCode{Target: "compute_70", UnpackedBytes: c.ptx}

@@ -130,7 +130,7 @@ func TestVerdictsForGencodeChoices(t *testing.T) {
 		{"sm_75 compute_75", split}, {"compute_75", split}, {"sm_75", split}, {"sm_" + own + " compute_75", split},
 		{"sm_75 compute_75", split + " -lineinfo"},
 	} {
-		name, _, _ := strings.Cut(choice.targets+" "+choice.flags, " -DSPLIT")
+		name := strings.TrimSpace(choice.targets + " " + strings.Replace(choice.flags, split, "-rdc", 1))
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			flags := strings.Fields(choice.flags)
