@@ -68,7 +68,7 @@ and compiles ahead what the driver would compile while you wait.
 Exit status: 0 nothing found; 1 a warning or error was found; 2 a wrong call, or the job
 could not be done.`,
 		Example: `  gpuwhy scan ~/miniconda3/envs/app    what will happen on this machine's GPU
-  gpuwhy warm ~/miniconda3/envs/app    compile ahead, on all cores
+  gpuwhy warm /opt/app/lib             compile ahead, on all cores
   gpuwhy cache                         will the driver keep the result?`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,

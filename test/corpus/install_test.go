@@ -27,7 +27,7 @@ type sample struct {
 // smallSet has LZ4 and zstd, ELF, a static archive and PE.
 var smallSet = []string{"cudatoolkit=9.2", "libcurand-static=", "@node-llama-cpp/"}
 
-// chosenSamples follows GPUWHY_CORPUS: "small" for three packages, or "all" for about 9 GB.
+// chosenSamples follows GPUWHY_CORPUS: "small" for three packages, or "all" for about 10 GB on disk.
 func chosenSamples(t testing.TB) (samples []sample) {
 	kit.Check(t, json.Unmarshal(kit.Must(os.ReadFile("testdata/corpus.json"))(t), &samples))
 	switch os.Getenv("GPUWHY_CORPUS") {
