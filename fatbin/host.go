@@ -109,7 +109,7 @@ func (p *parser) place(s section, found []*Module) ([]*Module, error) {
 func markLinkResults(modules []*Module, linkCount int, linked bool) {
 	inputs := map[int]bool{}
 	for _, m := range modules {
-		if m.Role == LinkInput || m.Role == Relocatable {
+		if m.Role.IsRelocatable() {
 			for _, im := range m.Images {
 				inputs[im.Target.Arch] = true
 			}

@@ -26,6 +26,12 @@ const (
 	Loose Role = "loose"
 )
 
+// IsRelocatable holds for [Relocatable] and [LinkInput] modules, which reach the driver through its linker.
+func (r Role) IsRelocatable() bool { return r == Relocatable || r == LinkInput }
+
+// IsAmongData holds for [Embedded] and [Loose] modules, which the CUDA runtime does not register.
+func (r Role) IsAmongData() bool { return r == Embedded || r == Loose }
+
 // Module is one fat binary, or a cubin or PTX text that stands alone.
 type Module struct {
 	Role    Role

@@ -91,7 +91,7 @@ func (m Manifest) CheckFor(facts report.Facts) (unchecked []string, err error) {
 	if len(facts.GPUs) == 0 || len(m.GPUs) == 0 {
 		return append(unchecked, "GPU"), nil
 	}
-	if !slices.ContainsFunc(facts.GPUs, func(gpu report.GPU) bool { return slices.Contains(m.GPUs, gpu.Arch) }) {
+	if !slices.ContainsFunc(m.GPUs, facts.HasGPU) {
 		return nil, fmt.Errorf("it was made for %s, which is of no use to %s", strings.Join(m.GPUs, " and "), facts.GPUs[0].Label())
 	}
 	return unchecked, nil

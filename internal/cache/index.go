@@ -122,15 +122,14 @@ func indexIsLost(dir string, entries []Entry) bool {
 
 // MendIndex makes the index list the entries that are there. It leaves alone a layout that it does not know.
 func MendIndex(dir string) error {
-	entries, err := List(dir, nil)
-	if err != nil {
-		return err
-	}
-	if data, _ := readIndex(dir); len(data) == 0 && !slices.ContainsFunc(entries, Entry.Recognised) {
-		return nil
+	if data, _ := readIndex(dir); len(data) == 0 {
+		// With nothing to list, no index is made.
+		if entries, err := List(dir, nil); err != nil || !slices.ContainsFunc(entries, Entry.Recognised) {
+			return err
+		}
 	}
 	return updateIndex(dir, func(data []byte) ([]byte, error) {
-		// Listing again under the lock takes in what a running program has just stored.
+		// Listing under the lock takes in what a running program has just stored.
 		entries, err := List(dir, nil)
 		old, known := parseIndex(data)
 		if !known && !isBlankOrDamaged(data) || len(entries) > 0 && !slices.ContainsFunc(entries, Entry.Recognised) {

@@ -32,7 +32,7 @@ func Inspect(ctx context.Context, settings report.Cache) State {
 		if err != nil {
 			return state, err
 		}
-		state.Exists, state.Unwritable = nearest == state.Path, ""
+		state.Exists = nearest == state.Path
 		if !info.IsDir() {
 			state.Unwritable = nearest + " is a file, not a folder"
 			return state, nil

@@ -26,7 +26,8 @@ const (
 	// MaxLimit is the most that the driver will keep.
 	MaxLimit     = 4 << 30
 	defaultLimit = 1 << 30
-	smallDefault = 256 << 20 // of Jetsons and older drivers
+	// SmallDefault is the limit on Jetsons and with older drivers.
+	SmallDefault = 256 << 20
 	// Drivers from this CUDA version on have the larger default. When it came is not documented.
 	largeDefaultSince = 12
 )
@@ -37,11 +38,11 @@ func Settings(facts report.Facts, dir string) (report.Cache, error) {
 	disable, _ := report.Lookup(facts.Environment, DisableVariable)
 	c.Disabled = leadingNumber(disable) == 1
 	if facts.Driver != nil && compat.Version(facts.Driver.CUDA).Major < largeDefaultSince {
-		c.Limit, c.LimitSource = smallDefault, report.LimitAssumed
+		c.Limit, c.LimitSource = SmallDefault, report.LimitAssumed
 	}
 	for _, gpu := range facts.GPUs {
 		if compat.ArchOf(gpu.Arch).Generation().Tegra {
-			c.Limit, c.LimitSource = smallDefault, report.LimitDefault
+			c.Limit, c.LimitSource = SmallDefault, report.LimitDefault
 		}
 	}
 	if limit, isSet := report.Lookup(facts.Environment, LimitVariable); isSet {

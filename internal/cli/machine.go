@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +45,7 @@ func (m *machineFlags) named(facts *report.Facts) error {
 			if err != nil {
 				return fmt.Errorf("--gpu: %w", err)
 			}
-			if !slices.ContainsFunc(facts.GPUs, func(g report.GPU) bool { return g.Arch == gpu.Arch }) {
+			if !facts.HasGPU(gpu.Arch) {
 				facts.GPUs = append(facts.GPUs, gpu)
 			}
 		}

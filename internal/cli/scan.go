@@ -66,9 +66,7 @@ func (s *survey) lookAtCache() error {
 	if !s.aboutThisMachine() || !slices.ContainsFunc(s.facts.Files, report.File.NeedsJIT) || s.inspectCache("") != nil {
 		return s.ctx.Err()
 	}
-	if !s.cache.Usable() || !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool {
-		return slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == h.GPU })
-	}) {
+	if !s.cache.Usable() || !slices.ContainsFunc(s.cache.Contents, func(h report.Holding) bool { return s.facts.HasGPU(h.GPU) }) {
 		return nil
 	}
 	if err := s.keepMembersWithJIT(); err != nil {

@@ -61,7 +61,7 @@ func (s *survey) export(file string) error {
 		}
 	}
 	entries := slices.DeleteFunc(slices.Clone(s.cache.Entries), func(e cache.Entry) bool {
-		isForOtherGPU := len(s.facts.GPUs) > 0 && !slices.ContainsFunc(s.facts.GPUs, func(gpu report.GPU) bool { return gpu.Arch == e.GPU })
+		isForOtherGPU := len(s.facts.GPUs) > 0 && !s.facts.HasGPU(e.GPU)
 		return manifest.Compiler != "" && (e.Compiler != manifest.Compiler || isForOtherGPU)
 	})
 	if s.plan != nil {

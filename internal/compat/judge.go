@@ -47,7 +47,7 @@ func NewLibrary(groups []report.ModuleGroup, toolkit string) *Library {
 		}
 		l.code = append(l.code, code)
 		role := fatbin.Role(group.Role)
-		if role == fatbin.LinkInput || role == fatbin.Relocatable {
+		if role.IsRelocatable() {
 			l.inputs = append(l.inputs, i)
 		}
 		switch {
@@ -56,7 +56,7 @@ func NewLibrary(groups []report.ModuleGroup, toolkit string) *Library {
 		case group.Stubs:
 		case role == fatbin.LinkInput:
 			linkHasKernels = true
-		case role == fatbin.Embedded || role == fatbin.Loose:
+		case role.IsAmongData():
 			embedded = append(embedded, unit{group: i})
 		default:
 			l.units = append(l.units, unit{group: i, relink: role == fatbin.LinkResult})
@@ -147,7 +147,7 @@ func (l *Library) Judge(m Machine) (report.Verdict, []Compiled) {
 			continue
 		}
 		verdict.Bytes += code.StoredBytes
-		isSpare := (role == fatbin.Embedded || role == fatbin.Loose) && (!l.pickedByLibrary || verdict.Verdict != report.JIT)
+		isSpare := role.IsAmongData() && (!l.pickedByLibrary || verdict.Verdict != report.JIT)
 		if choice.Outcome == report.JIT && !isSpare && verdict.Verdict != report.None {
 			compiled = append(compiled, Compiled{i, code})
 		}

@@ -98,7 +98,7 @@ func tasksOf(ctx context.Context, file report.File, path string, facts report.Fa
 			image := m.Images[slices.IndexFunc(m.Images, func(im *fatbin.Image) bool { return im.Target.String() == picked })]
 			task := &Task{
 				Path: file.Path, GPU: gpu, Estimate: estimate(alone[0], ptx),
-				job: probe.Job{Path: path, Offset: m.Offset, Relocatable: m.Role == fatbin.LinkInput || m.Role == fatbin.Relocatable},
+				job: probe.Job{Path: path, Offset: m.Offset, Relocatable: m.Role.IsRelocatable()},
 			}
 			task.Estimate.Lazy = loadsLazily(file, facts)
 			tasks = append(tasks, task)

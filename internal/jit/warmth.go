@@ -57,12 +57,12 @@ func (p *Plan) Match(ctx context.Context, state cache.State) error {
 
 // RecordWarmth writes the result of Match into the files' verdicts.
 func (p *Plan) RecordWarmth(facts *report.Facts) {
-	fresh := map[*report.Verdict]bool{}
+	ForgetWarmth(facts)
 	for _, task := range p.Tasks {
 		for _, file := range task.files {
 			verdict := facts.Files[file].VerdictFor(task.GPU.Arch)
-			if !fresh[verdict] {
-				fresh[verdict], verdict.Warmth = true, &report.Warmth{}
+			if verdict.Warmth == nil {
+				verdict.Warmth = &report.Warmth{}
 			}
 			task.addTo(verdict.Warmth)
 		}

@@ -16,7 +16,6 @@ const (
 	Success     Result = 0
 	OutOfMemory Result = 2
 	StubLibrary Result = 34
-	NoDevice    Result = 100
 )
 
 // Error is a driver call that failed.

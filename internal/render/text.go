@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuwhy/gpuwhy/internal/phrase"
 	"github.com/gpuwhy/gpuwhy/internal/report"
+	"github.com/gpuwhy/gpuwhy/internal/rules"
 )
 
 // Text writes the report for people.
@@ -141,14 +142,14 @@ func (p *page) closing(r report.Report) {
 		}
 		return files
 	}
-	if incomplete := has("jit-incomplete"); r.Facts.Warming != nil && len(incomplete) > 0 {
+	if incomplete := has(rules.JITIncomplete); r.Facts.Warming != nil && len(incomplete) > 0 {
 		subject := phrase.Count(len(incomplete), "file")
 		if len(incomplete) == 1 {
 			subject = incomplete[0]
 		}
 		p.status(markWarning, "Results may be wrong: warming cannot supply the kernels missing from "+subject+".")
 	}
-	if r.Facts.Require != "" && len(has("requirement-unmet")) == 0 && len(r.Facts.Unreadable) == 0 {
+	if r.Facts.Require != "" && len(has(rules.RequirementUnmet)) == 0 && len(r.Facts.Unreadable) == 0 {
 		p.status(markGood, fmt.Sprintf("--require %s is met.", r.Facts.Require))
 	}
 }

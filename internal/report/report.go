@@ -38,6 +38,11 @@ type Facts struct {
 	Pruning  *Pruning  `json:"pruning,omitempty"`
 }
 
+// HasGPU says whether one of the GPUs is of this architecture.
+func (f Facts) HasGPU(arch string) bool {
+	return slices.ContainsFunc(f.GPUs, func(gpu GPU) bool { return gpu.Arch == arch })
+}
+
 // Source says where a fact about a GPU or driver comes from.
 type Source string
 

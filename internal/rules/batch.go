@@ -117,7 +117,7 @@ func (j judged) targets(kind fatbin.Kind) []fatbin.Target {
 		for _, code := range group.Code {
 			switch target := compat.CodeOf(code.Target, "").Target; {
 			case group.Stubs || target.Kind != kind:
-			case group.Role == string(fatbin.Embedded) || group.Role == string(fatbin.Loose):
+			case fatbin.Role(group.Role).IsAmongData():
 				embedded = append(embedded, target)
 			default:
 				registered = append(registered, target)

@@ -12,12 +12,8 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-const (
-	// noticeableSeconds is where a pause becomes worth a warning.
-	noticeableSeconds = 1
-	// smallestDefaultCache is what a machine that we cannot see may have.
-	smallestDefaultCache = 256 << 20
-)
+// noticeableSeconds is where a pause becomes worth a warning.
+const noticeableSeconds = 1
 
 // toCompile gives what the next start would compile, given this machine's cache.
 func (in input) toCompile(j judged) report.Estimate {
@@ -154,7 +150,7 @@ func (b batch) stallStopgaps(total report.Estimate) (fixes []report.Fix) {
 	warm := report.Fix{Kind: report.Stopgap, Text: "compile it ahead, on all cores", Command: "gpuwhy warm " + b.onDisk()}
 	if b.gpu.Source == report.FromFlag {
 		warm.Text = "on the machine with that GPU, " + warm.Text
-		if total.CacheBytes > smallestDefaultCache {
+		if total.CacheBytes > cache.SmallDefault {
 			fixes = append(fixes, report.Fix{
 				Kind: report.Stopgap, Text: "raise the cache's limit, which is 1 GiB by default and 256 MiB with older drivers",
 				Command: b.in.shell.Set(cache.LimitVariable, fmt.Sprint(int64(cache.MaxLimit))),

@@ -121,7 +121,7 @@ func describe(file *fatbin.File, size int64, p *payloads) (*report.File, error) 
 }
 
 func countModule(facts *report.File, m *fatbin.Module) {
-	if m.Role == fatbin.Embedded || m.Role == fatbin.Loose || m.Role == fatbin.LinkInput {
+	if m.Role.IsAmongData() || m.Role == fatbin.LinkInput {
 		i := slices.IndexFunc(facts.OtherSections, func(s report.Section) bool { return s.Name == m.Section })
 		if i < 0 {
 			i = len(facts.OtherSections)
