@@ -56,6 +56,7 @@ func failedOutputIsRead(r rig) {
 		return fmt.Sprintf(`%s run sh -c 'echo one; echo "%s" >&2; echo two; exit %d'`, r.gpuwhy, message, status)
 	}
 	r.expect(r.script(says(3)), 3, "library-missing", "> libcudnn.so.8")
+	r.expect("CUDA_VISIBLE_DEVICES=3 GPUWHY run "+r.script("echo 'RuntimeError: No CUDA GPUs are available' >&2; exit 1"), 1, "hides every GPU", `set to "3"`, "!driver-mismatch")
 	if got := r.run(r.script(says(3) + " 2>&1 | cat")).Stdout; !strings.HasPrefix(got, "one\n"+message+"\ntwo\n") || !strings.Contains(got, "library-missing") {
 		r.Errorf("through one pipe: %s", got)
 	}

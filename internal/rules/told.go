@@ -107,8 +107,11 @@ func (t told) libraryFailed(parts ...string) string {
 	return ""
 }
 
-// variable gives the last value that the text has for it.
+// variable gives the last value that the text has for it, or else the one that a watched program was started with.
 func (t told) variable(name string) (value, line string) {
+	if given, isSet := report.Lookup(t.Environment, name); isSet && t.Run != nil {
+		value, line = given, fmt.Sprintf("It was started with %s set to %q.", name, given)
+	}
 	for _, s := range t.all(sign.Variable) {
 		if s.Value(0) == name {
 			value, line = s.Value(1), t.cite(s)

@@ -5,12 +5,14 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,6 +33,7 @@ func (r rig) watch(args ...string) (result kit.Result, found report.Report) {
 func (r rig) until(phrase string, args ...string) (cmd *exec.Cmd, line string, after time.Duration) {
 	r.Helper()
 	cmd = exec.Command(r.gpuwhy, args...)
+	cmd.Stdout = new(strings.Builder)
 	cmd.Env = append(os.Environ(), "CUDA_CACHE_PATH="+r.cacheDir, "CUDA_VISIBLE_DEVICES=0", "GPUWHY_STATE_DIR="+r.cacheDir+"-state")
 	lines, start := bufio.NewReader(kit.Must(cmd.StderrPipe())(r)), time.Now()
 	kit.Check(r, cmd.Start())
@@ -83,32 +86,75 @@ func BenchmarkRunOnOldCuBLAS(b *testing.B) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// BenchmarkRunOnPyTorch takes turns between a plain and a watched training loop. A round takes 20 s, and it takes ten or more to see 1%.
+func training(seconds int) []string {
+	return []string{"python", kit.Path("test", "gpu", "testdata", "train.py"), strconv.Itoa(seconds)}
+}
+
+func (r rig) stepTimes(output string) (times []float64) {
+	for field := range strings.FieldsSeq(output) {
+		times = append(times, kit.Must(strconv.ParseFloat(field, 64))(r))
+	}
+	return times
+}
+
+// BenchmarkRunOnPyTorch takes turns between a plain and a watched training loop. A round takes 16 s.
 func BenchmarkRunOnPyTorch(b *testing.B) {
 	r, _ := withPyTorch(b)
-	command := []string{"python", kit.Path("test", "gpu", "testdata", "train.py"), "2500"}
-	loop := func(result kit.Result) float64 {
-		return kit.Must(strconv.ParseFloat(strings.TrimSpace(result.Stdout), 64))(b)
+	step := func(result kit.Result) float64 {
+		times := r.stepTimes(result.Stdout)
+		return 1000 * (times[len(times)-1] - times[0]) / float64(len(times)-1)
 	}
 	var plain, watched, added []float64
 	for b.Loop() {
 		plainFirst := len(watched)%2 == 1
 		if plainFirst {
-			plain = append(plain, loop(r.run(command...)))
+			plain = append(plain, step(r.run(training(2)...)))
 		}
-		result, found := r.watch(command...)
+		result, found := r.watch(training(2)...)
 		if len(kit.Alarms(found.Findings)) > 0 || strings.Contains(result.Stderr, "gpuwhy:") {
 			b.Errorf("a false alarm: %s", result.Stderr)
 		}
-		watched, added = append(watched, loop(result)), append(added, result.Took.Seconds()-found.Facts.Run.Seconds)
+		watched, added = append(watched, step(result)), append(added, result.Took.Seconds()-found.Facts.Run.Seconds)
 		if !plainFirst {
-			plain = append(plain, loop(r.run(command...)))
+			plain = append(plain, step(r.run(training(2)...)))
 		}
 	}
-	b.Logf("plain %.3f, watched %.3f", plain, watched)
+	b.Logf("ms a step: plain %.3f, watched %.3f", plain, watched)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(100*(median(watched)/median(plain)-1), "loop-added-%")
 	b.ReportMetric(1000*median(added), "around-added-ms")
+}
+
+// BenchmarkRunPaused stops and continues gpuwhy beside one training loop, as two processes differ by far more than 1%.
+// gpuwhy catches up whenever it is continued, so this overstates its cost. Run it with -benchtime 1x.
+func BenchmarkRunPaused(b *testing.B) {
+	const rounds, window = 160, 125 * time.Millisecond
+	r, _ := withPyTorch(b)
+	now := func() float64 { return float64(time.Now().UnixNano()) / 1e9 }
+	for b.Loop() {
+		cmd, _, _ := r.until("training", append([]string{"run"}, training(int((2*rounds*window).Seconds())+4)...)...)
+		time.Sleep(2 * time.Second)
+		edges := []float64{now()}
+		for i := range 2 * rounds {
+			kit.Check(b, cmd.Process.Signal([]os.Signal{syscall.SIGSTOP, syscall.SIGCONT}[i%2]))
+			time.Sleep(window)
+			edges = append(edges, now())
+		}
+		kit.Check(b, cmd.Wait())
+		times := r.stepTimes(cmd.Stdout.(*strings.Builder).String())
+		stepsBy := func(t float64) float64 {
+			i, _ := slices.BinarySearch(times, t)
+			return float64(i) - (times[i]-t)/(times[i]-times[i-1])
+		}
+		rate := func(i int) float64 { return (stepsBy(edges[i+1]) - stepsBy(edges[i])) / (edges[i+1] - edges[i]) }
+		var sum, squares float64
+		for i := range rounds {
+			added := 100 * math.Log(rate(2*i)/rate(2*i+1))
+			sum, squares = sum+added, squares+added*added
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(sum/rounds, "added-%")
+		b.ReportMetric(2*math.Sqrt((squares-sum*sum/rounds)/(rounds-1)/rounds), "±%")
+	}
 }
 
 // BenchmarkProfile also checks a collection that is killed midway. Run it with -benchtime 1x, and allow three minutes.
