@@ -23,9 +23,17 @@ linters:
             - pkg: github.com/ebitengine/purego
               desc: raw calls belong in internal/nvidia
         workers-only:
-          files: ["!**/internal/probe/steps*.go"]
+          files: ["**/cmd/**", "**/internal/**", "!**/internal/probe/steps*.go", "!**/internal/engine/**", "!**/internal/workload/**"]
           deny:
             - pkg: github.com/gpuwhy/gpuwhy/internal/nvidia
+              desc: only steps that run in a worker may load NVIDIA's libraries
+            - pkg: github.com/gpuwhy/gpuwhy/internal/engine
+              desc: only steps that run in a worker may load NVIDIA's libraries
+            - pkg: github.com/gpuwhy/gpuwhy/internal/workload
+              desc: only steps that run in a worker may load NVIDIA's libraries
+            - pkg: github.com/gpuwhy/gpuwhy/gpu
+              desc: only steps that run in a worker may load NVIDIA's libraries
+            - pkg: github.com/gpuwhy/gpuwhy/nn
               desc: only steps that run in a worker may load NVIDIA's libraries
         no-doubles:
           files: ["!$test"]

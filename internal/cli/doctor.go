@@ -92,7 +92,7 @@ no target, gpuwhy takes the active environment, installed MATLABs and the defaul
 func (a *app) diagnose(ctx context.Context, command string, options doctor.Options, amend func(*report.Facts)) (report.Report, error) {
 	// A scan is quicker with few collections, but the doctor mostly waits for the GPU, and holds far more.
 	debug.SetGCPercent(50)
-	past := sync.OnceValues(func() (history.History, error) { return history.Load(ctx) })
+	past := sync.OnceValues(func() (history.History, error) { return history.Doctor.Load(ctx) })
 	go past() //nolint:errcheck // it is asked again below
 	options.Earlier = func() []report.Facts { h, _ := past(); return h.Runs }
 	const longSilence = 3 * time.Second
@@ -114,7 +114,7 @@ func (a *app) diagnose(ctx context.Context, command string, options doctor.Optio
 	rules.Compare(&r, h.Runs)
 	fix.Mark(&r)
 	if err == nil && !options.NoLibraries {
-		err = h.Save(ctx, r)
+		_, err = h.Save(ctx, r)
 	}
 	if err != nil {
 		r.Facts.Unchecked = append(r.Facts.Unchecked, report.Gap{What: "changes between runs", Why: "their history cannot be kept (" + err.Error() + "); set GPUWHY_STATE_DIR to a folder of your own"})

@@ -25,7 +25,7 @@ func TestDoctor(t *testing.T) {
 
 func healthyMachine(r rig) {
 	r.expect("GPUWHY native", 0, "✓ GPU 0 Fake 90 (sm_90)", "keeps what is compiled", "SGEMM is right", "single and half precision", "✓ Nothing is wrong")
-	const all = "nvml load-driver init context allocate pageable-copy pinned-copy kernel link-rate peer-copy cache-round-trip " +
+	const all = "nvml load-driver init context allocate pageable-copy pinned-copy kernel link-rate kernel-rate peer-copy cache-round-trip " +
 		"load-library cublas-create sgemm sgemm-rate cudnn-create convolution convolution-half"
 	found := r.report("FAKE_GPUS=90,90 GPUWHY doctor native")
 	if passed := strings.Join(stepsThat(found.Facts, report.Passed), " "); passed != all || len(kit.Alarms(found.Findings)) > 0 || found.Command != "doctor" {
@@ -48,7 +48,7 @@ func faultAtEachStep(r rig) {
 		{"context0", "cuDevicePrimaryCtxRetain", report.StepContext, false}, {"cuMemAlloc", "cuMemAlloc_v2", report.StepAllocate, false},
 		{"HtoD", "cuMemcpyHtoD_v2", report.StepPageable, true}, {"DtoH", "cuMemcpyDtoH_v2", report.StepPageable, true},
 		{"pinned", "cuMemcpyHtoD_v2", report.StepPinned, true}, {"cuModuleLoad", "cuModuleLoadDataEx", report.StepKernel, false},
-		{"cuLaunch", "cuLaunchKernel", report.StepKernel, true}, {"whole", "cuMemcpyHtoD_v2", report.StepLink, false},
+		{"cuLaunch", "cuLaunchKernel", report.StepKernel, true}, {"whole", "cuMemcpyHtoDAsync_v2", report.StepLink, true},
 		{"cuMemcpyPeer", "cuMemcpyPeer", report.StepPeer, true}, {"cublasCreate", "cublasCreate_v2", report.StepBLAS, false},
 		{"cublasSgemm", "cublasSgemm_v2", report.StepSGEMM, true}, {"cudnnCreate", "cudnnCreate", report.StepDNN, false},
 		{"cudnnConvolutionForward", "cudnnConvolutionForward", report.StepConvolution, true}, {"half", "cudnnConvolutionForward", report.StepHalf, true},

@@ -74,7 +74,7 @@ Whatever needs root, or another build of your software, is printed for you to ty
 
 // lastTargets gives what the last run that looked at software examined, as far as it is still there.
 func lastTargets(ctx context.Context) []report.Target {
-	h, _ := history.Load(ctx)
+	h, _ := history.Doctor.Load(ctx)
 	targets, _ := deadline.Run(ctx, cache.Patience, func(*deadline.Pulse) (targets []report.Target, _ error) {
 		for run := len(h.Runs) - 1; run >= 0 && len(targets) == 0; run-- {
 			for _, t := range h.Runs[run].Targets {

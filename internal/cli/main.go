@@ -45,10 +45,12 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
-	if strings.EqualFold(strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"), "deviceQuery") {
-		args = append([]string{"query"}, args...)
+	standsIn := map[string]string{"devicequery": "query", "bandwidthtest": "bandwidth"}
+	if command, is := standsIn[strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe")]; is {
+		args = append([]string{command}, args...)
 	}
-	root := newRoot(&app{stdin: stdin, stdout: stdout, stderr: stderr})
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := newRoot(a)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -59,16 +61,20 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	if ctx.Err() != nil {
 		err = errInterrupted
 	}
-	for line := range strings.SplitSeq("gpuwhy: "+strings.TrimSpace(err.Error()), "\n") {
-		_, _ = fmt.Fprintln(stderr, phrase.Printable(strings.ReplaceAll(line, "\t", "  ")))
-	}
+	a.complain(err)
 	return int(statusFailed)
+}
+
+func (a *app) complain(err error) {
+	for line := range strings.SplitSeq("gpuwhy: "+strings.TrimSpace(err.Error()), "\n") {
+		_, _ = fmt.Fprintln(a.stderr, phrase.Printable(strings.ReplaceAll(line, "\t", "  ")))
+	}
 }
 
 func newRoot(a *app) *cobra.Command {
 	cobra.MousetrapHelpText = "" // looking for Explorer costs every start on Windows a walk of all processes
 	root := a.doctorCommand("gpuwhy")
-	root.Long = `gpuwhy tells you why a CUDA program is slow to start, fails or hangs, and fixes what it can.
+	root.Long = `gpuwhy tells you why a CUDA program is slow to start, fails, hangs or got slower, and fixes what it can.
 
 With no command it examines this machine, as gpuwhy doctor does. gpuwhy help ID explains a finding.
 
@@ -78,6 +84,7 @@ could not be done.`
   gpuwhy ~/miniconda3/envs/app         this machine, and that environment, program, MATLAB or jar
   gpuwhy fix                           mend what the last run found
   gpuwhy explain error.log             the cause of an error, a log or a forum post
+  gpuwhy bench                         has it got slower, and what has changed?
   gpuwhy scan app.whl --gpu 9.0        what will happen on another GPU`
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return a.output.validate() }
@@ -86,7 +93,8 @@ could not be done.`
 		return fmt.Errorf("%w\nSee %s --help", err, cmd.CommandPath())
 	})
 	a.output.addFlags(root.PersistentFlags())
-	root.AddCommand(a.doctorCommand("doctor"), a.fixCommand(), a.explainCommand(), a.runCommand(), a.profileCommand(), a.queryCommand(), a.scanCommand(), a.warmCommand(), a.cacheCommand(), a.reportCommand())
+	root.AddCommand(a.doctorCommand("doctor"), a.fixCommand(), a.explainCommand(), a.runCommand(), a.profileCommand(), a.benchCommand(), a.compareCommand(),
+		a.queryCommand(), a.bandwidthCommand(), a.scanCommand(), a.warmCommand(), a.cacheCommand(), a.reportCommand())
 	return root
 }
 

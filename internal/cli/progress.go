@@ -52,3 +52,15 @@ func showProgress(w io.Writer, progress *jit.Progress) (hide func()) {
 		remove()
 	}
 }
+
+// statusLine shows one line at a time on a terminal, and elsewhere nothing.
+func statusLine(w io.Writer) (tell func(line string), hide func()) {
+	shown := 0
+	tell = func(line string) {
+		if asTerminal(w) != nil {
+			_, _ = fmt.Fprintf(w, "\r%-*s\r", shown, line)
+			shown = len(line)
+		}
+	}
+	return tell, func() { tell("") }
+}

@@ -42,13 +42,9 @@ the odd ones out by driver, library, link or speed.`,
 			if len(paths) > 1 {
 				return a.showFleet(cmd, paths)
 			}
-			r, err := a.open(paths[0])
-			if err == nil {
-				// A trial keeps half a page, or half a bundle, from being written for a damaged file.
-				err = saved.Guard(func() error { return render.HTML(io.Discard, r, render.Origin{}) })
-			}
+			r, err := a.openWhole(paths[0])
 			if err != nil {
-				return fmt.Errorf("cannot read %s: %w", map[bool]string{true: "standard input", false: paths[0]}[paths[0] == saved.Stdin], err)
+				return err
 			}
 			return saved.Guard(func() error { return a.present(cmd, r, audience{redactor: redact.New(), saved: true}) })
 		},
@@ -59,6 +55,18 @@ func (a *app) open(path string) (report.Report, error) {
 	r, err := saved.Open(path, a.stdin)
 	if err == nil {
 		err = saved.Judge(&r, a.output.accepts)
+	}
+	return r, err
+}
+
+// openWhole tries a page, so that half of one, or half a bundle, is never written for a damaged file.
+func (a *app) openWhole(path string) (report.Report, error) {
+	r, err := a.open(path)
+	if err == nil {
+		err = saved.Guard(func() error { return render.HTML(io.Discard, r, render.Origin{}) })
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot read %s: %w", map[bool]string{true: "standard input", false: path}[path == saved.Stdin], err)
 	}
 	return r, err
 }

@@ -69,3 +69,16 @@ const (
 	FirstForNsight Arch = 70
 	LastForNvprof  Arch = 72
 )
+
+// LibraryNames gives those under which the system's loader may know "cublas" or "cudnn", the newest first.
+func LibraryNames(os, library string) (names []string) {
+	versions := map[string]string{"cublas": "14 13 12 11 10 10.0 9.2 9.1 9.0 8.0 7.5", "cudnn": "9 8 7"}[library]
+	for version := range strings.FieldsSeq(versions) {
+		if os == "windows" {
+			names = append(names, library+"64_"+strings.ReplaceAll(version, ".", "")+".dll")
+		} else {
+			names = append(names, "lib"+library+".so."+version)
+		}
+	}
+	return names
+}

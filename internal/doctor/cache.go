@@ -8,7 +8,7 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/compat"
 	"github.com/gpuwhy/gpuwhy/internal/deadline"
 	"github.com/gpuwhy/gpuwhy/internal/jit"
-	"github.com/gpuwhy/gpuwhy/internal/probe"
+	"github.com/gpuwhy/gpuwhy/internal/kernels"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
@@ -73,7 +73,7 @@ func (e *exam) placeFor(growth int64, entries []cache.Entry) place {
 
 // identifyDriver finds the entry that the probes' kernel has left, and so learns which entries are this driver's.
 func (e *exam) identifyDriver(at place, card report.Card) {
-	ptx := probe.KernelPTX(compat.ArchOf(card.Arch), e.tag())
+	ptx := kernels.Probes(compat.ArchOf(card.Arch), e.tag())
 	builds, _ := deadline.Run(e.ctx, filePatience, func(pulse *deadline.Pulse) ([]string, error) {
 		entries, err := cache.List(at.dir, pulse)
 		return jit.BuildsThatCompiled(ptx, card.Arch, at.dir, entries), err
@@ -111,8 +111,9 @@ func (e *exam) matchCache(s softwareFacts) []cache.Entry {
 		}
 	}
 	// The probes' own kernel is no reason to read all the PTX.
+	ownBytes := int64(len(kernels.Probes(0, ""))) + 200 // the key also has the tag, and the compiler's options
 	others := slices.ContainsFunc(e.cache.Entries, func(entry cache.Entry) bool {
-		return e.facts.HasGPU(entry.GPU) && (entry.SourceSize > 2<<10 || len(e.cache.Entries) > 1)
+		return e.facts.HasGPU(entry.GPU) && (entry.SourceSize > ownBytes || len(e.cache.Entries) > 1)
 	})
 	if len(onDisk) == 0 || !others {
 		return nil

@@ -78,8 +78,8 @@ func (e *exam) takeDevices(found probe.Machine) {
 // room is the free memory that one worker wants on a card: a context and its libraries take more on a larger one.
 func room(card report.Card) int64 { return min(max(card.MemoryBytes/16, 256<<20), 1536<<20) }
 
-// whyNot says why a card is left alone, or gives "".
-func whyNot(card report.Card) string {
+// WhyNot says why a card is left alone, or gives "".
+func WhyNot(card report.Card) string {
 	switch {
 	case card.Mode == report.Prohibited:
 		return "its compute mode is prohibited"

@@ -111,7 +111,7 @@ func (e *exam) cardsToProbe(started bool) (cards []report.Card) {
 		if !started || card.Device == nil || len(e.Devices) > 0 && !slices.Contains(e.Devices, *card.Device) {
 			continue
 		}
-		if why := whyNot(card); why != "" {
+		if why := WhyNot(card); why != "" {
 			e.facts.Probes = append(e.facts.Probes, report.Probe{Step: report.StepContext, Device: card.Device, Result: report.Skipped, Detail: why})
 		} else {
 			cards = append(cards, card)
@@ -186,11 +186,17 @@ func (e *exam) tryCard(w *probe.Driver, at place, card *report.Card) (probes []r
 			return probes
 		}
 	}
-	if card.Integrated {
-		return probes
+	timeKernels := func() report.Probe {
+		check.Step, check.Load = report.StepTimings, briefLoad
+		return w.Check(e.ctx, check, watch)
 	}
-	if card.Busy() {
+	switch {
+	case card.Busy() && card.Integrated:
+		return probes
+	case card.Busy():
 		return append(probes, report.Probe{Step: report.StepLink, Device: card.Device, Result: report.Skipped, Detail: busy})
+	case card.Integrated:
+		return append(probes, timeKernels())
 	}
 	var link report.Probe
 	check.Step, watch.Deadline = report.StepLink, watch.Deadline+longLoad
@@ -211,7 +217,10 @@ func (e *exam) tryCard(w *probe.Driver, at place, card *report.Card) (probes []r
 			break
 		}
 	}
-	return append(probes, link)
+	if probes = append(probes, link); link.WentWrong() {
+		return probes
+	}
+	return append(probes, timeKernels())
 }
 
 const busy = "other programs are using the GPU"

@@ -71,10 +71,12 @@ func InContainer() bool {
 	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("container") != ""
 }
 
-// diagnosticVariables bear on which GPU, libraries and compiler a program gets. None of them holds a secret.
+// diagnosticVariables bear on which GPU, libraries and compiler a program gets, and on its speed. None of them holds a secret.
 var diagnosticVariables = []string{
 	"BNB_CUDA_VERSION", "CONDA_PREFIX", "CUDAHOSTCXX", "CUDA_DEVICE_ORDER", "CUDA_HOME", "CUDA_LAUNCH_BLOCKING", "CUDA_MPS_PIPE_DIRECTORY", "CUDA_PATH",
 	"LD_LIBRARY_PATH", "LD_PRELOAD", "MW_CUDA_FORWARD_COMPATIBILITY", "NCCL_P2P_DISABLE", "NVIDIA_DRIVER_CAPABILITIES", "NVIDIA_TF32_OVERRIDE",
+	"CUBLAS_LOGINFO_DBG", "CUBLAS_WORKSPACE_CONFIG", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_INJECTION64_PATH", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUDNN_LOGLEVEL_DBG",
+	"MKL_NUM_THREADS", "OMP_NUM_THREADS", "PYTORCH_NO_CUDA_MEMORY_CACHING", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
 	"NVIDIA_VISIBLE_DEVICES", "PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF", "SLURM_JOB_GPUS", "SLURM_JOB_PARTITION", "TORCH_CUDA_ARCH_LIST", "VIRTUAL_ENV",
 }
 
@@ -87,4 +89,9 @@ func WiderEnvironment() []report.Variable {
 		}
 	}
 	return variables
+}
+
+// Records says whether WiderEnvironment would have this variable.
+func Records(name string) bool {
+	return bearsOnLoading(name) || slices.Contains(diagnosticVariables, name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuwhy/gpuwhy/internal/cache"
 	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/kernels"
 	"github.com/gpuwhy/gpuwhy/internal/probe"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
@@ -83,7 +84,7 @@ func (l *Local) Close() {
 
 // identify compiles an empty kernel and reads the entry. That also proves that we read this driver's entries rightly.
 func (l *Local) identify(ctx context.Context, gpu report.GPU, patience time.Duration) (Compiler, error) {
-	text := probe.PTXHeader(compat.ArchOf(gpu.Arch)) + ".entry gpuwhy_empty()\n{\nret;\n}\n"
+	text := kernels.Header(compat.ArchOf(gpu.Arch)) + ".entry gpuwhy_empty()\n{\nret;\n}\n"
 	device, err := l.driver.Open(ctx, gpu.Devices)
 	if err != nil {
 		return Compiler{}, err

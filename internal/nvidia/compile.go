@@ -28,7 +28,24 @@ func (d Driver) CompilesInParallel() bool {
 // Compile has the driver compile an image into its cache, and runs none of it.
 // Relocatable code goes through the linker, whose entries have a key of their own.
 func (d Driver) Compile(context Context, image []byte, relocatable bool) (log string, err error) {
-	size := len(image)
+	return withLog(image, func(ended []byte, options *jitOptions) error {
+		return d.In(context, func() error {
+			switch {
+			case relocatable:
+				return d.compileForLink(ended[:len(image)], options)
+			case d.CompilesInParallel():
+				return d.compileLibrary(ended, options)
+			}
+			module, err := d.loadModule(ended, options)
+			if err == nil {
+				d.Unload(module)
+			}
+			return err
+		})
+	})
+}
+
+func withLog(image []byte, load func(ended []byte, options *jitOptions) error) (log string, err error) {
 	image = append(image, 0) // PTX is taken as a C string
 	buffer, options := make([]byte, logSize), new(jitOptions)
 	// The driver keeps these pointers from one call to the next.
@@ -39,16 +56,7 @@ func (d Driver) Compile(context Context, image []byte, relocatable bool) (log st
 	pinner.Pin(options)
 	options.keys = [2]int32{jitErrorLogBuffer, jitErrorLogBufferSize}
 	options.values = [2]uintptr{uintptr(unsafe.Pointer(&buffer[0])), logSize}
-
-	err = d.In(context, func() error {
-		switch {
-		case relocatable:
-			return d.compileForLink(image[:size], options)
-		case d.CompilesInParallel():
-			return d.compileLibrary(image, options)
-		}
-		return d.compileModule(image, options)
-	})
+	err = load(image, options)
 	return untilZero(buffer), err
 }
 
@@ -61,13 +69,9 @@ func (d Driver) compileLibrary(image []byte, o *jitOptions) error {
 	return d.call("cuLibraryGetModule", at(&module), num(library))
 }
 
-func (d Driver) compileModule(image []byte, o *jitOptions) error {
-	var module uintptr
-	err := d.call("cuModuleLoadDataEx", at(&module), start(image), num(len(o.keys)), at(&o.keys), at(&o.values))
-	if err == nil {
-		d.release("cuModuleUnload", module)
-	}
-	return err
+func (d Driver) loadModule(image []byte, o *jitOptions) (module Module, err error) {
+	err = d.call("cuModuleLoadDataEx", at(&module), start(image), num(len(o.keys)), at(&o.keys), at(&o.values))
+	return module, err
 }
 
 func (d Driver) compileForLink(image []byte, o *jitOptions) error {
@@ -78,6 +82,3 @@ func (d Driver) compileForLink(image []byte, o *jitOptions) error {
 	defer d.release("cuLinkDestroy", link)
 	return d.call("cuLinkAddData_v2", num(link), num(jitInputFatbinary), start(image), num(len(image)), text("module"), null, null, null)
 }
-
-// release ignores a failure: the cache entry is written by then, and the worker's end frees everything.
-func (d Driver) release(function string, handle uintptr) { _ = d.call(function, num(handle)) }

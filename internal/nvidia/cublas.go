@@ -12,8 +12,8 @@ var blasStatuses = map[Result]string{
 	13: "EXECUTION_FAILED", 14: "INTERNAL_ERROR", 15: "NOT_SUPPORTED", 16: "LICENSE_ERROR",
 }
 
-// NewBLAS makes a handle in the current context.
-func NewBLAS(path string, announce func(call string)) (BLAS, error) {
+// NewBLAS makes a handle in the current context, which queues its work on the stream.
+func NewBLAS(path string, stream Stream, announce func(call string)) (BLAS, error) {
 	handle, err := open(path)
 	b := BLAS{library: newLibrary(handle, "cuBLAS", func(_ library, result Result) string {
 		if name, known := blasStatuses[result]; known {
@@ -24,18 +24,43 @@ func NewBLAS(path string, announce func(call string)) (BLAS, error) {
 	if b.announce = announce; err == nil {
 		err = b.call("cublasCreate_v2", at(&b.context))
 	}
+	if err == nil {
+		err = b.call("cublasSetStream_v2", num(b.context), num(stream))
+	}
 	return b, err
 }
 
-// Announcing returns the same handle, but one that names each call before it makes it.
-func (b BLAS) Announcing(announce func(call string)) BLAS {
-	b.announce = announce
-	return b
+// Free undoes NewBLAS. The library stays loaded.
+func (b BLAS) Free() { b.release("cublasDestroy_v2", b.context) }
+
+// Version is as in 13.1.0, or "".
+func (b BLAS) Version() string { return b.version("cublasGetProperty") }
+
+// TakesWorkspace holds from cuBLAS 11 on.
+func (b BLAS) TakesWorkspace() bool { return b.has("cublasSetWorkspace_v2") }
+
+// UseWorkspace replaces cuBLAS's own, which it would allocate anew inside each graph.
+func (b BLAS) UseWorkspace(address Address, size int) error {
+	return b.call("cublasSetWorkspace_v2", num(b.context), num(address), num(size))
 }
 
-// Multiply starts product = left x right, on square matrices that are stored by column.
-func (b BLAS) Multiply(n int, left, right, product Address) error {
-	alpha, beta, size := float32(1), float32(0), num(n)
-	return b.call("cublasSgemm_v2", num(b.context), null, null, size, size, size,
-		at(&alpha), num(left), size, num(right), size, at(&beta), num(product), size)
+// Matrix is stored row by row. Rows and Columns are those of what is stored, also if it is Transposed.
+type Matrix struct {
+	Address       Address
+	Rows, Columns int
+	Transposed    bool
+}
+
+// Multiply queues c = alpha a b + beta c. cuBLAS stores by column, and so sees each matrix transposed: it is asked for b a.
+func (b BLAS) Multiply(alpha float32, left, right Matrix, beta float32, c Matrix) error {
+	inner, leftOp, rightOp := left.Columns, 0, 0
+	if left.Transposed {
+		inner, leftOp = left.Rows, 1
+	}
+	if right.Transposed {
+		rightOp = 1
+	}
+	factors := &[2]float32{alpha, beta}
+	return b.call("cublasSgemm_v2", num(b.context), num(rightOp), num(leftOp), num(c.Columns), num(c.Rows), num(inner), at(&factors[0]),
+		num(right.Address), num(right.Columns), num(left.Address), num(left.Columns), at(&factors[1]), num(c.Address), num(c.Columns))
 }

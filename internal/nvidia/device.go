@@ -8,14 +8,20 @@ type Device struct {
 	Address              string
 	MemoryBytes          int64
 	Integrated, Watchdog bool
+	Multiprocessors, KHz int
+	MemoryKHz, BusBits   int
 }
 
 // The numbers of CUdevice_attribute.
 const (
-	attributeWatchdog   = 17
-	attributeIntegrated = 18
-	attributeMajor      = 75
-	attributeMinor      = 76
+	attributeKHz             = 13
+	attributeMultiprocessors = 16
+	attributeMemoryKHz       = 36
+	attributeBusBits         = 37
+	attributeWatchdog        = 17
+	attributeIntegrated      = 18
+	attributeMajor           = 75
+	attributeMinor           = 76
 )
 
 // DeviceCount gives the number of visible GPUs.
@@ -55,6 +61,10 @@ func (d Driver) Device(ordinal int) (device Device, err error) {
 	integrated, _ := d.Attribute(ordinal, attributeIntegrated)
 	watchdog, _ := d.Attribute(ordinal, attributeWatchdog)
 	device.Watchdog = watchdog == 1
+	device.Multiprocessors, _ = d.Attribute(ordinal, attributeMultiprocessors)
+	device.KHz, _ = d.Attribute(ordinal, attributeKHz)
+	device.MemoryKHz, _ = d.Attribute(ordinal, attributeMemoryKHz)
+	device.BusBits, _ = d.Attribute(ordinal, attributeBusBits)
 	device.Name, device.Address, device.Integrated = untilZero(name), untilZero(address), integrated == 1
 	if device.Major, err = d.Attribute(ordinal, attributeMajor); err != nil {
 		return device, err

@@ -4,6 +4,7 @@ import "runtime"
 
 // The driver's results that gpuwhy acts on.
 const (
+	invalidValue       Result = 1
 	OutOfMemory        Result = 2
 	StubLibrary        Result = 34
 	peerAlreadyEnabled Result = 704
@@ -46,13 +47,20 @@ func (d Driver) Version() (major, minor int, err error) {
 // Context is a CUcontext.
 type Context uintptr
 
-// PrimaryContext makes or shares the GPU's context. It lives until the process ends.
+// PrimaryContext makes or shares the GPU's context. It lives until each such call has had its ReleaseContext.
 func (d Driver) PrimaryContext(ordinal int) (context Context, err error) {
 	handle, err := d.deviceHandle(ordinal)
 	if err == nil {
 		err = d.call("cuDevicePrimaryCtxRetain", at(&context), num(handle))
 	}
 	return context, err
+}
+
+// ReleaseContext undoes one PrimaryContext.
+func (d Driver) ReleaseContext(ordinal int) {
+	if handle, err := d.deviceHandle(ordinal); err == nil {
+		d.release(d.newest("cuDevicePrimaryCtxRelease"), uintptr(handle))
+	}
 }
 
 // In runs work with the context current, which it is for one thread only.

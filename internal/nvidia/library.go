@@ -1,10 +1,11 @@
-// Package nvidia holds the raw calls into NVIDIA's libraries. Only workers may use it, as any call can hang or crash.
+// Package nvidia holds the raw calls into NVIDIA's libraries. Any of them can hang or crash, so gpuwhy makes them only in workers.
 package nvidia
 
 import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -18,25 +19,37 @@ type Error struct {
 	Call   string
 	Result Result
 	Name   string // such as CUDA_ERROR_INVALID_PTX; empty if the library cannot say
+	Log    string // the compiler's
 }
 
 func (e *Error) Error() string {
+	text := fmt.Sprintf("%s failed with %s (%d)", e.Call, e.Name, e.Result)
 	if e.Name == "" {
-		return fmt.Sprintf("%s failed with error %d", e.Call, e.Result)
+		text = fmt.Sprintf("%s failed with error %d", e.Call, e.Result)
 	}
-	return fmt.Sprintf("%s failed with %s (%d)", e.Call, e.Name, e.Result)
+	if e.Log != "" {
+		text += ":\n" + e.Log
+	}
+	return text
 }
 
-// library calls functions by name, so any of them may be missing. All take integers and pointers alone.
+// library calls functions by name, so any of them may be missing. All but one take integers and pointers alone.
 type library struct {
 	handle   uintptr
 	title    string
 	announce func(call string)
 	nameOf   func(library, Result) string
+	symbols  *symbols
+}
+
+// symbols spares each call a search that takes as long as a kernel's launch.
+type symbols struct {
+	sync.Mutex
+	found map[string]uintptr
 }
 
 func newLibrary(handle uintptr, title string, nameOf func(library, Result) string) library {
-	return library{handle, title, func(string) {}, nameOf}
+	return library{handle, title, func(string) {}, nameOf, &symbols{found: map[string]uintptr{}}}
 }
 
 // argument is a number, or a pointer that is pinned for the length of the call.
@@ -57,11 +70,30 @@ func text(s string) argument { return start(append([]byte(s), 0)) }
 
 var null argument
 
-func (l library) has(name string) bool { return lookup(l.handle, name) != 0 }
+func (l library) find(name string) uintptr {
+	l.symbols.Lock()
+	defer l.symbols.Unlock()
+	address, known := l.symbols.found[name]
+	if !known {
+		address = lookup(l.handle, name)
+		l.symbols.found[name] = address
+	}
+	return address
+}
+
+func (l library) has(name string) bool { return l.find(name) != 0 }
+
+// newest picks the second version of a function, unless the library is too old to have it.
+func (l library) newest(name string) string {
+	if l.has(name + "_v2") {
+		return name + "_v2"
+	}
+	return name
+}
 
 // raw gives 0 for a function that is missing.
 func (l library) raw(name string, arguments ...argument) uintptr {
-	address := lookup(l.handle, name)
+	address := l.find(name)
 	if address == 0 {
 		return 0
 	}
@@ -79,15 +111,23 @@ func (l library) raw(name string, arguments ...argument) uintptr {
 }
 
 func (l library) call(name string, arguments ...argument) error {
+	return l.callWith(name, func() Result { return Result(l.raw(name, arguments...)) })
+}
+
+func (l library) callWith(name string, call func() Result) error {
 	if !l.has(name) {
 		return fmt.Errorf("this %s has no %s", l.title, name)
 	}
 	l.announce(name)
-	if result := Result(l.raw(name, arguments...)); result != 0 {
-		return &Error{name, result, l.nameOf(l, result)}
+	if result := call(); result != 0 {
+		return &Error{Call: name, Result: result, Name: l.nameOf(l, result)}
 	}
 	return nil
 }
+
+// release ignores a failure, as nothing could be done about it, and the process's end frees everything.
+// It is not announced, so that the call which went wrong before it stays the last one named.
+func (l library) release(function string, handle uintptr) { l.raw(function, num(handle)) }
 
 // namedBy suits a library whose function of that name returns the text for a status.
 func namedBy(function string) func(library, Result) string {
@@ -106,4 +146,15 @@ func untilZero(buffer []byte) string {
 func Preload(path string) error {
 	_, err := open(path)
 	return err
+}
+
+// version suits a library whose function of that name gives its major, minor and patch numbers.
+func (l library) version(function string) string {
+	var parts [3]int32
+	for i := range parts {
+		if !l.has(function) || Result(l.raw(function, num(i), at(&parts[i]))) != 0 {
+			return ""
+		}
+	}
+	return fmt.Sprintf("%d.%d.%d", parts[0], parts[1], parts[2])
 }

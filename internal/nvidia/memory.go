@@ -16,18 +16,28 @@ func (d Driver) Allocate(size int) (address Address, err error) {
 	return address, err
 }
 
-// Free ignores a failure, as the process's end frees everything.
-func (d Driver) Free(address Address) { _ = d.call("cuMemFree_v2", num(address)) }
+// Free undoes Allocate.
+func (d Driver) Free(address Address) { d.release("cuMemFree_v2", uintptr(address)) }
 
-// AllocatePinned takes host memory that the GPU can reach directly. It lives until the process ends.
-func (d Driver) AllocatePinned(size int) ([]byte, error) {
-	const portable = 1 // to every context
+// AllocatePinned takes host memory that the GPU can reach directly. If it is write-combined, the CPU reads it very slowly.
+func (d Driver) AllocatePinned(size int, writeCombined bool) ([]byte, error) {
+	const portable, combined = 1, 4
+	flags := portable
+	if writeCombined {
+		flags |= combined
+	}
 	var first *byte
-	if err := d.call("cuMemHostAlloc", at(&first), num(size), num(portable)); err != nil {
+	if err := d.call("cuMemHostAlloc", at(&first), num(size), num(flags)); err != nil {
 		return nil, err
 	}
 	return unsafe.Slice(first, size), nil
 }
+
+// FreePinned undoes AllocatePinned.
+func (d Driver) FreePinned(memory []byte) { d.release("cuMemFreeHost", uintptr(AddressOf(memory))) }
+
+// AddressOf gives the address at which kernels find pinned memory.
+func AddressOf(pinned []byte) Address { return Address(unsafe.Pointer(unsafe.SliceData(pinned))) }
 
 // Upload copies to the GPU.
 func (d Driver) Upload(to Address, from []byte) error {

@@ -110,3 +110,35 @@ func Capital(text string) string {
 
 // Memory gives "80 GiB", as cards are sold.
 func Memory(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Timing gives a benchmark's time in three digits, such as "2.41 µs".
+func Timing(seconds float64) string { return threeDigits(min(seconds, 999), seconds, "s") }
+
+// Throughput gives three digits, such as "51.3 GB/s".
+func Throughput(perSecond float64, unit string) string {
+	return threeDigits(perSecond, perSecond, unit)
+}
+
+// threeDigits takes its prefix from scale.
+func threeDigits(scale, value float64, unit string) string {
+	if scale <= 0 {
+		return "0 " + unit
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(scale, 'e', 2, 64), 64)
+	mantissa, prefix := humanize.ComputeSI(rounded)
+	return strconv.FormatFloat(value*mantissa/rounded, 'f', max(2-int(math.Log10(mantissa)+1e-9), 0), 64) + " " + prefix + unit
+}
+
+// Ratio words a change of time: "+12%", "-3.1%" or "x2.4".
+func Ratio(ratio float64) string {
+	switch change := 100 * (ratio - 1); {
+	case ratio >= 10:
+		return fmt.Sprintf("x%.0f", ratio)
+	case ratio >= 2:
+		return fmt.Sprintf("x%.1f", ratio)
+	case math.Abs(change) < 9.95:
+		return fmt.Sprintf("%+.1f%%", change)
+	default:
+		return fmt.Sprintf("%+.0f%%", change)
+	}
+}

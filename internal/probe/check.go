@@ -22,6 +22,7 @@ type Check struct {
 	Tag string
 	// Load is how long a step that measures a rate keeps the GPU at work.
 	Load time.Duration
+	Work
 }
 
 var checkStep = worker.Step[Check, report.Probe]{Name: "starting"}

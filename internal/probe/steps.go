@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/gpuwhy/gpuwhy/fatbin"
+	"github.com/gpuwhy/gpuwhy/internal/engine"
 	"github.com/gpuwhy/gpuwhy/internal/host"
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
 	"github.com/gpuwhy/gpuwhy/internal/worker"
+	"github.com/gpuwhy/gpuwhy/internal/workload"
 )
 
 // The files named steps* run in the worker.
@@ -46,7 +48,7 @@ var (
 // Handlers gives the steps for a worker to serve.
 func Handlers() []worker.Handler {
 	s := &session{load: sync.OnceValues(nvidia.Load), contexts: map[int]nvidia.Context{}, files: map[string]*fatbin.File{}}
-	bench := &workbench{session: s, buffers: map[int]nvidia.Address{}}
+	bench := &workbench{session: s, buffers: map[int]nvidia.Address{}, devices: map[int]*engine.Device{}, versions: map[string]string{}, prepared: map[string]*workload.Workload{}}
 	var m monitor
 	return []worker.Handler{
 		worker.Handle(listStep, s.list),

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"time"
-	"unsafe"
+	"slices"
 
+	"github.com/gpuwhy/gpuwhy/internal/engine"
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 	"github.com/gpuwhy/gpuwhy/internal/worker"
+	"github.com/gpuwhy/gpuwhy/internal/workload"
 )
 
 // workbench is what probes keep from one step to the next. Its steps come one at a time.
@@ -17,11 +18,13 @@ type workbench struct {
 	*session
 	buffers map[int]nvidia.Address
 	pinned  []byte
-	blas    nvidia.BLAS
-	dnn     nvidia.DNN
+	devices map[int]*engine.Device
+	// versions are those of the libraries that have started, by their paths.
+	versions map[string]string
+	prepared map[string]*workload.Workload
 }
 
-// trial is one probe on one GPU, whose context is current.
+// trial is one probe on one GPU. The steps that try the driver call by call have it and a current context; the others go through the package gpu.
 type trial struct {
 	*workbench
 	Check
@@ -39,12 +42,13 @@ var trials = map[report.Step]func(trial) error{
 	report.StepCache:       func(t trial) error { _, err := t.loadKernel(); return err },
 	report.StepLink:        trial.timeLink,
 	report.StepPeer:        trial.copyToPeer,
-	report.StepBLAS:        func(t trial) (err error) { t.blas, err = nvidia.NewBLAS(t.Library, t.announce); return err },
+	report.StepTimings:     trial.timeKernels,
+	report.StepBLAS:        func(t trial) error { return t.startLibrary(false) },
 	report.StepSGEMM:       trial.multiply,
-	report.StepSGEMMRate:   trial.timeMultiply,
-	report.StepDNN:         func(t trial) (err error) { t.dnn, err = nvidia.NewDNN(t.Library, t.announce); return err },
-	report.StepConvolution: func(t trial) error { return convolve(t, nvidia.Float, singleBits) },
-	report.StepHalf:        func(t trial) error { return convolve(t, nvidia.Half, halfBits) },
+	report.StepSGEMMRate:   func(t trial) (err error) { t.probe.Rate, err = t.briefly(report.BenchSGEMM, t.Load); return err },
+	report.StepDNN:         func(t trial) error { return t.startLibrary(true) },
+	report.StepConvolution: func(t trial) error { return convolve(t, workload.Single) },
+	report.StepHalf:        func(t trial) error { return convolve(t, workload.Half) },
 }
 
 // verdict ends a trial whose calls all succeeded.
@@ -65,16 +69,22 @@ func concluded(p report.Probe, err error) report.Probe {
 	if p.Result = report.Passed; err == nil {
 		return p
 	}
-	p.Result, p.Detail = report.Failed, err.Error()
+	p.Result, p.Detail, p.Timings, p.Rate = report.Failed, err.Error(), nil, 0
 	if failure, is := errors.AsType[*nvidia.Error](err); is {
 		p.Call, p.Code, p.Detail = failure.Call, int(failure.Result), failure.Error()
 	} else if v, is := errors.AsType[verdict](err); is {
 		p.Result = v.result
+	} else if _, is := errors.AsType[workload.Wrong](err); is {
+		p.Result = report.Wrong
 	}
 	return p
 }
 
 func (w *workbench) perform(c Check, p *report.Probe, announce worker.Announce) error {
+	t := trial{workbench: w, Check: c, announce: announce, probe: p}
+	if name, is := c.Step.Benchmark(); is {
+		return t.benchmark(name)
+	}
 	switch c.Step {
 	case report.StepLoad:
 		announce("loading the driver")
@@ -84,11 +94,8 @@ func (w *workbench) perform(c Check, p *report.Probe, announce worker.Announce) 
 		_, err := w.list(struct{}{}, announce)
 		return err
 	case report.StepLoadLibrary:
-		for _, path := range append(c.Preload, c.Library) {
-			announce("loading " + path)
-			if err := nvidia.Preload(path); err != nil {
-				return err
-			}
+		if err := t.loadLibrary(); err != nil {
+			return err
 		}
 		_, _ = w.start(announce) // to be ready; the first step on a GPU reports a failure
 		return nil
@@ -97,42 +104,30 @@ func (w *workbench) perform(c Check, p *report.Probe, announce worker.Announce) 
 		if err != nil {
 			return err
 		}
-		return driver.In(context, func() error { return trials[c.Step](trial{w, c, driver, announce, p}) })
+		t.driver = driver
+		return driver.In(context, func() error { return trials[c.Step](t) })
 	}
 }
 
-// poison marks output that nothing has written. As single and as half precision it is not a number.
+// poison marks output that nothing has written.
 const poison = 0x7FDE7FAD
 
-type word interface{ uint16 | uint32 }
+func poisoned(count int) []uint32 { return slices.Repeat([]uint32{poison}, count) }
 
-func bytesOf[W word](words []W) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), len(words)*int(unsafe.Sizeof(words[0])))
-}
-
-func wordsOf(data []byte) []uint32 {
-	return unsafe.Slice((*uint32)(unsafe.Pointer(&data[0])), len(data)/4)
-}
-
-func filled[W word](words []W, value func() W) []W {
+// randomWords differ in each step, so that data left from the one before cannot pass.
+func randomWords(count int) []uint32 {
+	words := make([]uint32, count)
 	for i := range words {
-		words[i] = value()
+		words[i] = rand.Uint32()
 	}
 	return words
 }
 
-func poisoned[W word](words []W) []W {
-	mark := uint32(poison)
-	return filled(words, func() W { return W(mark) })
-}
-
-// randomWords differ in each step, so that data left from the one before cannot pass.
-func randomWords(count int) []uint32 { return filled(make([]uint32, count), rand.Uint32) }
-
-func compare[W word](got, want []W, equal func(a, b W) bool) error {
-	wrong, untouched, mark := 0, 0, poisoned(make([]W, 1))[0]
+// compare takes the mark that the output had before.
+func compare[T uint32 | float32](got, want []T, mark T) error {
+	wrong, untouched := 0, 0
 	for i := range want {
-		if equal(got[i], want[i]) {
+		if got[i] == want[i] {
 			continue
 		}
 		if wrong++; got[i] == mark {
@@ -148,39 +143,14 @@ func compare[W word](got, want []W, equal func(a, b W) bool) error {
 	return verdict{report.Wrong, fmt.Sprintf("%d of %d values are wrong", wrong, len(want))}
 }
 
-func same[W word](a, b W) bool { return a == b }
-
 // fetchAndCompare waits for the GPU, and holds its memory against what should be there.
-func fetchAndCompare[W word](t trial, from nvidia.Address, want []W, equal func(a, b W) bool) error {
-	got := poisoned(make([]W, len(want)))
+func (t trial) fetchAndCompare(from nvidia.Address, want []uint32) error {
+	got := poisoned(len(want))
 	if err := t.driver.Synchronize(); err != nil {
 		return err
 	}
-	if err := t.driver.Download(bytesOf(got), from); err != nil {
+	if err := t.driver.Download(engine.Bytes(got), from); err != nil {
 		return err
 	}
-	return compare(got, want, equal)
+	return compare(got, want, poison)
 }
-
-// fastest repeats work for about this long and gives its best time, which other programs can only worsen.
-func fastest(load time.Duration, work func() error) (time.Duration, error) {
-	const fewest = 3
-	var best time.Duration
-	for round, first := 0, time.Now(); round < fewest || time.Since(first) < load; round++ {
-		start, repeats := time.Now(), 0
-		// Windows' clock ticks too slowly to time one short call.
-		for ; repeats == 0 || time.Since(start) < shortestTiming; repeats++ {
-			if err := work(); err != nil {
-				return 0, err
-			}
-		}
-		if took := time.Since(start) / time.Duration(repeats); round == 0 || took < best {
-			best = took
-		}
-	}
-	return max(best, 1), nil
-}
-
-const shortestTiming = 4 * time.Millisecond
-
-func silent(string) {}

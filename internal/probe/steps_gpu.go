@@ -2,46 +2,46 @@ package probe
 
 import (
 	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/engine"
+	"github.com/gpuwhy/gpuwhy/internal/kernels"
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
-const (
-	// bufferBytes is enough for a copy to reach the link's full rate.
-	bufferBytes  = 16 << 20
-	checkedBytes = 2 << 20
-)
+const checkedBytes = 2 << 20
 
 func (t trial) buffer() nvidia.Address { return t.buffers[*t.Device] }
 
 // allocate does nothing the second time.
 func (t trial) allocate() (err error) {
 	if t.buffer() == 0 {
-		t.buffers[*t.Device], err = t.driver.Allocate(bufferBytes)
+		t.buffers[*t.Device], err = t.driver.Allocate(checkedBytes)
 	}
 	return err
 }
 
 func (t trial) copyBothWays(host []byte) error {
 	want := randomWords(len(host) / 4)
-	copy(host, bytesOf(want))
+	copy(host, engine.Bytes(want))
 	if err := t.driver.Upload(t.buffer(), host); err != nil {
 		return err
 	}
-	poisoned(wordsOf(host))
+	got := poisoned(len(want))
+	copy(host, engine.Bytes(got))
 	if err := t.driver.Download(host, t.buffer()); err != nil {
 		return err
 	}
-	return compare(wordsOf(host), want, same)
+	copy(engine.Bytes(got), host)
+	return compare(got, want, poison)
 }
 
 func (t trial) copyPinned() (err error) {
 	if t.pinned == nil {
-		if t.pinned, err = t.driver.AllocatePinned(bufferBytes); err != nil {
+		if t.pinned, err = t.driver.AllocatePinned(checkedBytes, false); err != nil {
 			return err
 		}
 	}
-	return t.copyBothWays(t.pinned[:checkedBytes])
+	return t.copyBothWays(t.pinned)
 }
 
 func (t trial) loadKernel() (nvidia.Kernel, error) {
@@ -49,43 +49,47 @@ func (t trial) loadKernel() (nvidia.Kernel, error) {
 	if err != nil {
 		return 0, err
 	}
-	return t.driver.LoadKernel(KernelPTX(compat.Arch(device.Major*10+device.Minor), t.Tag), kernelName)
+	module, err := t.driver.LoadModule([]byte(kernels.Probes(compat.Arch(device.Major*10+device.Minor), t.Tag)))
+	if err != nil {
+		return 0, err
+	}
+	return t.driver.Kernel(module, kernels.Triple)
 }
 
 func (t trial) runKernel() error {
-	const blocks, threads = 1024, 128 // enough to reach every multiprocessor
+	const threads = 128 << 10 // enough to reach every multiprocessor
 	kernel, err := t.loadKernel()
 	if err != nil {
 		return err
 	}
-	words := randomWords(blocks * threads)
-	in, out := t.buffer(), t.buffer()+blocks*threads*4
-	if err := t.driver.Upload(in, bytesOf(words)); err != nil {
+	words := randomWords(threads)
+	in, out := t.buffer(), t.buffer()+threads*4
+	if err := t.driver.Upload(in, engine.Bytes(words)); err != nil {
 		return err
 	}
 	if err := t.driver.Fill(out, poison, len(words)); err != nil {
 		return err
 	}
-	if err := t.driver.Launch(kernel, blocks, threads, in, out); err != nil {
+	if err := t.driver.Launch(0, kernel, nvidia.Row(threads), nvidia.Parameters{}.WithAddresses(in, out)); err != nil {
 		return err
 	}
 	for i := range words {
 		words[i] = 3*words[i] + uint32(i)
 	}
-	return fetchAndCompare(t, out, words, same)
+	return t.fetchAndCompare(out, words)
 }
 
-func (t trial) timeLink() error {
-	quiet := t.driver.Announcing(silent)
-	t.announce("cuMemcpyHtoD_v2")
-	up, err := fastest(t.Load/2, func() error { return quiet.Upload(t.buffer(), t.pinned) })
-	if err != nil {
-		return err
+func (t trial) timeLink() (err error) {
+	if t.probe.Rate, err = t.briefly(report.BenchPinnedUp, t.Load/2); err == nil {
+		t.probe.RateBack, err = t.briefly(report.BenchPinnedDown, t.Load/2)
 	}
-	t.announce("cuMemcpyDtoH_v2")
-	down, err := fastest(t.Load/2, func() error { return quiet.Download(t.pinned, t.buffer()) })
+	return err
+}
+
+func (t trial) timeKernels() error {
+	_, err := t.briefly(report.BenchMultiply, t.Load/2)
 	if err == nil {
-		t.probe.Rate, t.probe.RateBack = bufferBytes/up.Seconds(), bufferBytes/down.Seconds()
+		_, err = t.briefly(report.BenchLaunch, t.Load/2)
 	}
 	return err
 }
@@ -101,7 +105,7 @@ func (t trial) copyToPeer() error {
 	if err := t.driver.EnablePeer(there); err != nil {
 		return err
 	}
-	if err := t.driver.Upload(t.buffer(), bytesOf(want)); err != nil {
+	if err := t.driver.Upload(t.buffer(), engine.Bytes(want)); err != nil {
 		return err
 	}
 	if err := t.driver.CopyPeer(t.buffers[*t.Peer], there, t.buffer(), here, checkedBytes); err != nil {
@@ -110,5 +114,5 @@ func (t trial) copyToPeer() error {
 	if err := t.driver.Synchronize(); err != nil {
 		return err
 	}
-	return t.driver.In(there, func() error { return fetchAndCompare(t, t.buffers[*t.Peer], want, same) })
+	return t.driver.In(there, func() error { return t.fetchAndCompare(t.buffers[*t.Peer], want) })
 }

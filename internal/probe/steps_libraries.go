@@ -1,139 +1,113 @@
 package probe
 
 import (
-	"math"
 	"math/rand/v2"
-	"unsafe"
+	"slices"
 
-	"github.com/x448/float16"
-
+	"github.com/gpuwhy/gpuwhy/gpu"
+	"github.com/gpuwhy/gpuwhy/internal/engine"
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
+	"github.com/gpuwhy/gpuwhy/internal/workload"
+	"github.com/gpuwhy/gpuwhy/nn"
 )
 
-// The inputs are small integers, so every sum is exact in TF32 and in half precision, in any order.
+func (t trial) loadLibrary() error {
+	for _, path := range append(t.Preload, t.Library) {
+		t.announce("loading " + path)
+		if err := nvidia.Preload(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-func smallIntegers(count int) []int {
-	values := make([]int, count)
+func (t trial) startLibrary(isDNN bool) error {
+	d, err := t.open(*t.Device)
+	if err != nil {
+		return err
+	}
+	return (*engine.Device)(d).Do(func(turn *engine.Turn) error {
+		if isDNN {
+			dnn, err := turn.DNN(t.Library)
+			if err == nil {
+				t.versions[t.Library] = dnn.Handle.Version()
+			}
+			return err
+		}
+		blas, err := turn.BLAS(t.Library)
+		if err == nil {
+			t.versions[t.Library] = blas.Handle.Version()
+		}
+		return err
+	})
+}
+
+// smallIntegers keep every sum exact in TF32 and in half precision, in any order.
+func smallIntegers(count int) []float32 {
+	values := make([]float32, count)
 	for i := range values {
-		values[i] = rand.IntN(5) - 2
+		values[i] = float32(rand.IntN(5) - 2)
 	}
 	return values
 }
 
-func singleBits(value int) uint32 { return math.Float32bits(float32(value)) }
+// unwritten marks an output, as no sum of integers gives it.
+const unwritten = 0.5
 
-func halfBits(value int) uint16 { return float16.Fromfloat32(float32(value)).Bits() }
-
-func encoded[W word](values []int, bits func(int) W) []W {
-	words := make([]W, len(values))
-	for i, value := range values {
-		words[i] = bits(value)
-	}
-	return words
-}
-
-// sameNumber takes minus zero for zero.
-func sameNumber[W word](a, b W) bool { return a == b || a<<1 == 0 && b<<1 == 0 }
-
-// operands holds two inputs and a poisoned output on the GPU, and the rest of the buffer for a workspace.
-type operands struct{ left, right, output, rest nvidia.Address }
-
-func place[W word](t trial, left, right []W, outputs int) (o operands, err error) {
-	const slot = 1 << 20
-	if err := t.allocate(); err != nil {
-		return o, err
-	}
-	o = operands{t.buffer(), t.buffer() + slot, t.buffer() + 2*slot, t.buffer() + 3*slot}
-	for i, words := range [][]W{left, right, poisoned(make([]W, outputs))} {
-		if err := t.driver.Upload(o.left+nvidia.Address(i*slot), bytesOf(words)); err != nil {
-			return o, err
+// exactly runs an operation on two inputs, and holds its output against the right one.
+func exactly[T float32 | gpu.Half](d *gpu.Device, p workload.Precision[T], left, right []T, want []float32, run func(left, right, out *gpu.Buffer[T]) error) (err error) {
+	var buffers [3]*gpu.Buffer[T]
+	for i, values := range [][]T{left, right, slices.Repeat([]T{p.From(unwritten)}, len(want))} {
+		if buffers[i], err = gpu.From(d, values); err != nil {
+			return err
 		}
 	}
-	return o, nil
+	if err := run(buffers[0], buffers[1], buffers[2]); err != nil {
+		return err
+	}
+	values, err := buffers[2].Values()
+	got := make([]float32, len(values))
+	for i, value := range values {
+		got[i] = p.To(value)
+	}
+	if err != nil {
+		return err
+	}
+	return compare(got, want, unwritten)
 }
 
 func (t trial) multiply() error {
 	const n = 128
-	left, right, want := smallIntegers(n*n), smallIntegers(n*n), make([]int, n*n)
-	for column := range n {
+	d, err := t.open(*t.Device)
+	if err != nil {
+		return err
+	}
+	left, right, want := smallIntegers(n*n), smallIntegers(n*n), make([]float32, n*n)
+	for row := range n {
 		for k := range n {
-			for row := range n {
-				want[column*n+row] += left[k*n+row] * right[column*n+k]
+			for column := range n {
+				want[row*n+column] += left[row*n+k] * right[k*n+column]
 			}
 		}
 	}
-	o, err := place(t, encoded(left, singleBits), encoded(right, singleBits), len(want))
-	if err != nil {
-		return err
-	}
-	if err := t.blas.Announcing(t.announce).Multiply(n, o.left, o.right, o.output); err != nil {
-		return err
-	}
-	return fetchAndCompare(t, o.output, encoded(want, singleBits), sameNumber)
-}
-
-// timeMultiply squares a matrix of ones that is large enough to fill a big GPU.
-func (t trial) timeMultiply() error {
-	const n = 2048
-	const matrixBytes = n * n * int(unsafe.Sizeof(float32(0)))
-	product, err := t.driver.Allocate(matrixBytes)
-	if err != nil {
-		return err
-	}
-	defer t.driver.Announcing(silent).Free(product)
-	if err := t.driver.Fill(t.buffer(), singleBits(1), n*n); err != nil {
-		return err
-	}
-	if err := t.driver.Fill(product, poison, n*n); err != nil {
-		return err
-	}
-	t.announce("cublasSgemm_v2")
-	took, err := fastest(t.Load, func() error {
-		if err := t.blas.Announcing(silent).Multiply(n, t.buffer(), t.buffer(), product); err != nil {
-			return err
-		}
-		return t.driver.Announcing(silent).Synchronize()
-	})
-	if err != nil {
-		return err
-	}
-	if err := fetchAndCompare(t, product, filled(make([]uint32, n), func() uint32 { return singleBits(n) }), same); err != nil {
-		return err
-	}
-	t.probe.Rate = 2 * n * n * n / took.Seconds()
-	return nil
+	square := func(values *gpu.Buffer[float32]) gpu.Matrix { return gpu.Matrix{Values: values, Rows: n, Columns: n} }
+	return exactly(d, workload.Single, left, right, want, func(a, b, c *gpu.Buffer[float32]) error { return d.SGEMM(1, square(a), square(b), 0, square(c)) })
 }
 
 // convolve has channels in multiples of eight, so that half precision can take the tensor cores' path.
-func convolve[W word](t trial, data nvidia.DataType, bits func(int) W) error {
-	const images, channels, filters, side, window = 2, 16, 16, 18, 3
-	const result = side - window + 1
-	input, weights := smallIntegers(images*channels*side*side), smallIntegers(filters*channels*window*window)
-	want := make([]int, images*filters*result*result)
+func convolve[T float32 | gpu.Half](t trial, p workload.Precision[T]) error {
+	d, err := t.open(*t.Device)
+	if err != nil {
+		return err
+	}
+	in := nn.Shape{Batch: 2, Channels: 16, Height: 18, Width: 18}
+	conv, err := nn.NewConvolution[T](d, nn.Conv{Filters: 16, Size: 3}, in, nn.Options{Algorithms: nn.Summing, TF32: true})
+	if err != nil {
+		return err
+	}
+	x, w, want := smallIntegers(in.Len()), smallIntegers(conv.Filters().Len()), make([]float32, conv.Output().Len())
 	for i := range want {
-		x, y, filter, image := i%result, i/result%result, i/(result*result)%filters, i/(result*result*filters)
-		for j, weight := range weights[filter*channels*window*window:][:channels*window*window] {
-			dx, dy, channel := j%window, j/window%window, j/(window*window)
-			want[i] += weight * input[((image*channels+channel)*side+y+dy)*side+x+dx]
-		}
+		want[i] = float32(workload.Single.Convolved(x, w, in, conv.Filters(), conv.Output(), 0, i))
 	}
-	o, err := place(t, encoded(input, bits), encoded(weights, bits), len(want))
-	if err != nil {
-		return err
-	}
-	convolution, err := t.dnn.Announcing(t.announce).NewConvolution(data,
-		nvidia.Shape{images, channels, side, side}, nvidia.Shape{filters, channels, window, window}, nvidia.Shape{images, filters, result, result})
-	if err != nil {
-		return err
-	}
-	if convolution.WorkspaceBytes > int(t.buffer()+bufferBytes-o.rest) {
-		if o.rest, err = t.driver.Allocate(convolution.WorkspaceBytes); err != nil {
-			return err
-		}
-		defer t.driver.Announcing(silent).Free(o.rest)
-	}
-	if err := convolution.Forward(o.left, o.right, o.rest, o.output); err != nil {
-		return err
-	}
-	return fetchAndCompare(t, o.output, encoded(want, bits), sameNumber)
+	return exactly(d, p, p.All(x), p.All(w), want, conv.Forward)
 }

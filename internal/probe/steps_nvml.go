@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpuwhy/gpuwhy/internal/engine"
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 	"github.com/gpuwhy/gpuwhy/internal/worker"
@@ -42,7 +43,7 @@ func (m *monitor) refresh(card report.Card, announce worker.Announce) (report.Ca
 
 func (m *monitor) use(r useRequest, _ worker.Announce) ([]report.Card, error) {
 	for i := range r.Cards {
-		m.nvml.Announcing(silent).Use(&r.Cards[i], r.WithUsers)
+		m.nvml.Announcing(engine.Silent).Use(&r.Cards[i], r.WithUsers)
 	}
 	return r.Cards, nil
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -16,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpuwhy/gpuwhy/internal/child"
 	"github.com/gpuwhy/gpuwhy/internal/packages"
 	"github.com/gpuwhy/gpuwhy/internal/phrase"
 	"github.com/gpuwhy/gpuwhy/internal/report"
@@ -29,54 +28,8 @@ const (
 	spareBytes = 1 << 20
 )
 
-// tail keeps the end of what a program prints, however much that is.
-type tail struct{ text []byte }
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.text = append(t.text[max(len(t.text)-keptLogBytes, 0):], data...)
-	return len(data), nil
-}
-
 func lastOf(text string) string {
 	return strings.ToValidUTF8(strings.TrimSpace(text[max(len(text)-keptLogBytes, 0):]), "")
-}
-
-// execute runs a command with all its children, which end with it. A timeout of 0 is none.
-func execute(ctx context.Context, command []string, output io.Writer, timeout time.Duration) (end report.End, detail string, err error) {
-	limited := ctx
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
-	endAll, err := startBound(cmd)
-	if err != nil {
-		return "", "", fmt.Errorf("cannot run %s: %w", command[0], err)
-	}
-	var waited error
-	done := make(chan struct{})
-	go func() {
-		waited = cmd.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-		err = waited
-		endAll()
-	case <-limited.Done():
-		endAll()
-		select {
-		case <-done:
-		case <-time.After(5 * time.Second): // it is stuck in the kernel
-		}
-		return report.Hung, "it had not ended after " + phrase.Took(timeout.Seconds()), ctx.Err()
-	}
-	if _, failed := errors.AsType[*exec.ExitError](err); failed {
-		return report.Died, err.Error(), ctx.Err()
-	}
-	return report.Finished, "", ctx.Err()
 }
 
 // attempt makes one run. An error means that the run says nothing about its metrics, and that the work must stop.
@@ -90,21 +43,17 @@ func (s *session) attempt(purpose report.Purpose, metrics []string) (report.Atte
 	if err := s.journal.write(line{Intent: &intent{r.Attempt, bootID()}}); err != nil {
 		return r.Attempt, err
 	}
-	var output tail
-	var printing sync.Mutex
 	stopGauges := s.recordGauges()
-	r.End, r.Detail, err = execute(s.ctx, s.commandFor(purpose, metrics, filepath.Join(logs, "log")), lockedWriter{&printing, &output}, s.timeoutFor(purpose))
+	ran, err := child.Run(s.ctx, child.Job{Command: s.commandFor(purpose, metrics, filepath.Join(logs, "log")), Timeout: s.timeoutFor(purpose), KeptBytes: keptLogBytes})
+	r.End, r.Detail = ran.End, ran.Detail
 	stopGauges()
 	r.Seconds, r.Peak, r.Last = time.Since(r.Started).Seconds(), s.journal.open.Peak, s.journal.open.Last
-	printing.Lock()
-	printed := string(output.text)
-	printing.Unlock()
 	if err != nil && s.wasOverdue(r.Attempt) {
 		r.End, r.Detail = report.Hung, "it was interrupted after "+phrase.Took(r.Seconds)+", ten times what a run like it takes"
 		return r.Attempt, errors.Join(err, s.journal.write(line{Result: &r}))
 	}
 	if err == nil {
-		err = s.interpret(&r, readLogs(logs), printed)
+		err = s.interpret(&r, readLogs(logs), ran.Output)
 	}
 	if err == nil && r.Failed() {
 		err = hasRoom(logs)
@@ -125,17 +74,6 @@ func (s *session) wasOverdue(a report.Attempt) bool {
 	return a.Purpose == report.Collect && a.Seconds > shortestHang && slices.ContainsFunc(s.journal.results, func(r result) bool {
 		return r.Purpose == a.Purpose && r.End == report.Finished && 2*len(r.Metrics) >= len(a.Metrics) && 10*r.Seconds < a.Seconds
 	})
-}
-
-type lockedWriter struct {
-	*sync.Mutex
-	to io.Writer
-}
-
-func (w lockedWriter) Write(data []byte) (int, error) {
-	w.Lock()
-	defer w.Unlock()
-	return w.to.Write(data)
 }
 
 func (s *session) freshLogs() (string, error) {

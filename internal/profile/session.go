@@ -13,9 +13,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/gpuwhy/gpuwhy/internal/child"
 	"github.com/gpuwhy/gpuwhy/internal/compat"
 	"github.com/gpuwhy/gpuwhy/internal/phrase"
 	"github.com/gpuwhy/gpuwhy/internal/probe"
@@ -134,13 +134,9 @@ func (s *session) prepare(machine *report.Machine) (err error) {
 func (s *session) makeHeader() (*header, error) {
 	metrics := s.Metrics
 	if len(metrics) == 0 {
-		var list strings.Builder
-		var printing sync.Mutex
-		end, detail, err := execute(s.ctx, append([]string{s.job.Profiler}, s.profiler.listArguments(s.Device)...), lockedWriter{&printing, &list}, time.Minute)
-		printing.Lock()
-		defer printing.Unlock()
-		if metrics = s.profiler.parseList(list.String(), compat.ArchOf(s.card.Arch)); err != nil || end != report.Finished || len(metrics) == 0 {
-			return nil, cmp.Or(err, obstacleIn(list.String()), fmt.Errorf("%s did not list its metrics: %s", s.job.Profiler, cmp.Or(lastOf(list.String()), detail)))
+		list, err := child.Run(s.ctx, child.Job{Command: append([]string{s.job.Profiler}, s.profiler.listArguments(s.Device)...), Timeout: time.Minute, KeptBytes: 64 << 20})
+		if metrics = s.profiler.parseList(list.Output, compat.ArchOf(s.card.Arch)); err != nil || list.End != report.Finished || len(metrics) == 0 {
+			return nil, cmp.Or(err, obstacleIn(list.Output), fmt.Errorf("%s did not list its metrics: %s", s.job.Profiler, cmp.Or(lastOf(list.Output), list.Detail)))
 		}
 	}
 	// Windows takes 32,767 characters in all, and Linux 131,072 for one argument.

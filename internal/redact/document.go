@@ -49,6 +49,8 @@ func (r *Redactor) learnPart(part any) {
 		r.products[strings.ToLower(p.Name)], r.versions[p.Version] = true, true
 	case report.Copy:
 		r.versions[p.Version] = true
+	case report.Measurement:
+		r.versions[p.Version] = true
 	case report.Odd:
 		for version := range strings.FieldsSeq(p.Value + " " + p.Usual) {
 			r.versions[version] = true

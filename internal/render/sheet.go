@@ -77,7 +77,7 @@ func newSheet(r report.Report, origin Origin, width int) sheet {
 	s.Subtitle = joined(" · ", hostOf(r.Facts), phrase.List(r.Facts.GPULabels()), driverOf(r.Facts), r.Facts.OS, timeOf(r.Facts.Time))
 	s.Footer = joined(" ", when(origin.Saved, "This is a saved report, judged again. Its commands are for the machine that it is from."), s.Footer)
 	s.Findings, s.Observed, s.Logs = entries(r.Findings), observed(r, width), logsOf(r.Facts)
-	s.Charts = slices.Concat(rateCharts(r), timeCharts(r))
+	s.Charts = slices.Concat(comparisonCharts(r.Facts.Comparison), benchCharts(r.Facts.Bench), rateCharts(r), timeCharts(r))
 	s.Tables = slices.DeleteFunc([]table{matrixOf(r.Facts), variablesOf(r.Facts)}, func(t table) bool { return len(t.Rows) == 0 })
 	return s
 }

@@ -82,7 +82,7 @@ func verdictCell(v report.Verdict) cell {
 
 func variablesOf(facts report.Facts) table {
 	t := table{Title: "Variables", Header: []string{"Name", "Value"}}
-	if command := slices.Concat(cmp.Or(facts.Run, &report.Run{}).Command, cmp.Or(facts.Profile, &report.Profile{}).Command); len(command) > 0 {
+	if command := slices.Concat(cmp.Or(facts.Run, &report.Run{}).Command, cmp.Or(facts.Profile, &report.Profile{}).Command, cmp.Or(facts.Bench, &report.Bench{}).Command); len(command) > 0 {
 		t.Title, t.Rows = "Command and variables", [][]cell{{{Text: "command"}, {Text: phrase.Shell(facts.OS).Command(command)}}}
 	}
 	for _, v := range facts.Environment {

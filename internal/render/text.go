@@ -17,6 +17,10 @@ func Text(w io.Writer, r report.Report, terminal Terminal) error {
 	p := &page{Terminal: terminal, out: bufio.NewWriter(w)}
 	facts := r.Facts
 	switch {
+	case facts.Bench != nil:
+		p.bench(facts)
+	case facts.Comparison != nil:
+		p.comparison(facts.Comparison, true)
 	case facts.Profile != nil:
 		p.profile(facts)
 	case facts.Run != nil:
@@ -42,6 +46,8 @@ func Text(w io.Writer, r report.Report, terminal Terminal) error {
 	p.unreadable(facts.Unreadable)
 	p.findings(r.Findings)
 	switch {
+	case facts.Bench != nil:
+		p.benchClosing(facts)
 	case facts.Run != nil || facts.Profile != nil:
 		p.unchecked(facts.Unchecked)
 	case facts.Hearsay():
@@ -126,13 +132,7 @@ func (p *page) changes(f report.Finding) {
 		p.field(2, "Changed", "since "+f.LastLacked.Format("2006-01-02 15:04 MST")+", the last run without this:")
 	}
 	for _, c := range f.Changes[:min(len(f.Changes), most)] {
-		line := c.What + " was " + c.Before + ", and is " + c.After
-		if c.Before == "" {
-			line = c.What + " is new: " + c.After
-		} else if c.After == "" {
-			line = c.What + " is gone, and was " + c.Before
-		}
-		p.paragraph(text(line), pad(2+labelWidth+2))
+		p.paragraph(text(c.Sentence()), pad(2+labelWidth+2))
 	}
 	if more := len(f.Changes) - most; more > 0 {
 		p.paragraph(text(fmt.Sprintf("and %d more, which --json lists", more)), pad(2+labelWidth+2))

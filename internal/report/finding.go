@@ -38,6 +38,19 @@ type Change struct {
 	What   string `json:"what"`
 	Before string `json:"before"`
 	After  string `json:"after"`
+	// Software means that it is a package or a library of a target's.
+	Software bool `json:"software,omitempty"`
+}
+
+// Sentence has no full stop.
+func (c Change) Sentence() string {
+	switch {
+	case c.Before == "":
+		return c.What + " is new: " + c.After
+	case c.After == "":
+		return c.What + " is gone, and was " + c.Before
+	}
+	return c.What + " was " + c.Before + ", and is " + c.After
 }
 
 // Severity says how much a finding matters.

@@ -8,6 +8,8 @@ func (r Report) Unfinished() bool {
 	return len(f.Unreadable) > 0 || f.Fixing.Failed() ||
 		f.Warming != nil && (f.Warming.Refused || f.Warming.Stopped != "") ||
 		f.Cache != nil && r.Command == "cache" && f.Cache.Unknown != "" ||
+		f.Bench != nil && f.Bench.Stopped != "" ||
+		f.Comparison != nil && len(f.Comparison.Differences) == 0 ||
 		f.Profile != nil && f.Profile.Stopped != "" ||
 		f.Fleet != nil && slices.ContainsFunc(f.Fleet.Members, func(m Member) bool { return m.Unfinished })
 }

@@ -23,6 +23,8 @@ type Probe struct {
 	Rate     float64 `json:"rate,omitempty"`
 	RateBack float64 `json:"rate_back,omitempty"`
 	Stall    *Stall  `json:"stall,omitempty"`
+	// Timings are what a later run can be compared with.
+	Timings []Measurement `json:"timings,omitempty"`
 }
 
 // On says whether the step was about that GPU.
@@ -45,6 +47,7 @@ const (
 	StepPinned      Step = "pinned-copy"
 	StepKernel      Step = "kernel"
 	StepLink        Step = "link-rate"
+	StepTimings     Step = "kernel-rate"
 	StepCache       Step = "cache-round-trip"
 	StepPeer        Step = "peer-copy"
 	StepLoadLibrary Step = "load-library"
@@ -59,13 +62,19 @@ const (
 var stepWords = map[Step]string{
 	StepNVML: "asking NVML", StepLoad: "loading the driver", StepInit: "starting the driver", StepContext: "making a context",
 	StepAllocate: "allocating memory", StepPageable: "a copy of ordinary memory", StepPinned: "a copy of pinned memory",
-	StepKernel: "a small kernel", StepLink: "timing the link", StepCache: "loading a kernel from the cache", StepPeer: "a copy between GPUs",
+	StepKernel: "a small kernel", StepLink: "timing the link", StepTimings: "timing kernels",
+	StepCache: "loading a kernel from the cache", StepPeer: "a copy between GPUs",
 	StepLoadLibrary: "loading the library", StepBLAS: "starting cuBLAS", StepSGEMM: "SGEMM", StepSGEMMRate: "a large SGEMM",
 	StepDNN: "starting cuDNN", StepConvolution: "a convolution", StepHalf: "a convolution in half precision",
 }
 
 // Words names the step for people.
-func (s Step) Words() string { return cmp.Or(stepWords[s], string(s)) }
+func (s Step) Words() string {
+	if name, is := s.Benchmark(); is {
+		return "the benchmark " + name
+	}
+	return cmp.Or(stepWords[s], string(s))
+}
 
 // Result is how a step ended.
 type Result string

@@ -70,6 +70,9 @@ type Facts struct {
 	Profile *Profile `json:"profile,omitempty"`
 	Account *Account `json:"account,omitempty"`
 	Fleet   *Fleet   `json:"fleet,omitempty"`
+
+	Bench      *Bench      `json:"bench,omitempty"`
+	Comparison *Comparison `json:"comparison,omitempty"`
 }
 
 // GPULabels names each kind of GPU for people.

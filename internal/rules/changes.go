@@ -58,7 +58,7 @@ func couldShow(earlier, now report.Facts, f report.Finding) bool {
 func Changes(before, after report.Facts, target string) (changes []report.Change) {
 	counts := func(path string) bool {
 		has := func(t report.Target) bool { return t.Path == path }
-		return (target == "" || path == target) && slices.ContainsFunc(before.Targets, has) && slices.ContainsFunc(after.Targets, has)
+		return (target == "" || path == target) && slices.ContainsFunc(before.Software(), has) && slices.ContainsFunc(after.Software(), has)
 	}
 	old, now := traits(before, counts), traits(after, counts)
 	all := maps.Clone(old)
@@ -66,7 +66,7 @@ func Changes(before, after report.Facts, target string) (changes []report.Change
 	for _, t := range slices.SortedFunc(maps.Keys(all), func(a, b trait) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.name, b.name)) }) {
 		// That something could not be read this time is no change.
 		if unread := t.rank == ofMachine && (old[t] == "" || now[t] == ""); old[t] != now[t] && !unread {
-			changes = append(changes, report.Change{What: t.name, Before: old[t], After: now[t]})
+			changes = append(changes, report.Change{What: t.name, Before: old[t], After: now[t], Software: t.rank == ofSoftware})
 		}
 	}
 	return changes
@@ -85,7 +85,7 @@ const (
 )
 
 func traits(f report.Facts, counts func(target string) bool) map[trait]string {
-	m := f.Machine
+	m := cmp.Or(f.Machine, &report.Machine{})
 	all := map[trait]string{{ofMachine, "system"}: m.System.Name, {ofMachine, "kernel"}: m.System.Kernel}
 	if f.Driver != nil {
 		all[trait{ofMachine, "driver"}] = f.Driver.Release
@@ -111,7 +111,7 @@ func traits(f report.Facts, counts func(target string) bool) map[trait]string {
 	for _, v := range f.Environment {
 		all[trait{ofShell, v.Name}] = cmp.Or(v.Value, `""`)
 	}
-	for _, t := range f.Targets {
+	for _, t := range f.Software() {
 		if !counts(t.Path) {
 			continue
 		}

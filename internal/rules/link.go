@@ -24,7 +24,17 @@ func (in input) copyRate(card report.Card) float64 {
 			return min(p.Rate, p.RateBack)
 		}
 	}
-	return 0
+	var rates []float64
+	for _, m := range in.Measurements() {
+		const enough = 4 << 20 // for the link's rate, and not its latency
+		if (m.Name == report.BenchPinnedUp || m.Name == report.BenchPinnedDown) && m.Bytes >= enough && m.On(card) && !in.Bench.LoadOn(card).Busy {
+			rates = append(rates, m.Rate())
+		}
+	}
+	if len(rates) == 0 {
+		return 0
+	}
+	return slices.Min(rates)
 }
 
 // usualShare of a link's capacity is what pinned copies reach.

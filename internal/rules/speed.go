@@ -44,7 +44,7 @@ func slowerWithDriver(in input, card report.Card) []report.Finding {
 	}
 	f.Severity, f.Confidence, f.Summary = report.Warning, report.Likely, card.Label()+" is slower since the driver changed"
 	f.Evidence = append(f.Evidence, fmt.Sprintf("That was with driver %s, and this is %s.", before.Driver.Release, in.Driver.Release))
-	return advised(f, cure("install the newest driver from "+driverPageURL+", or go back to "+before.Driver.Release+"; then compare", in.again(f.Target, "")))
+	return advised(f, cure("install the newest driver from "+driverPageURL+", or go back to "+before.Driver.Release+"; then compare", in.again(f.Target, "")), measureAll)
 }
 
 func slowerThanBefore(in input, card report.Card) []report.Finding {
@@ -52,8 +52,10 @@ func slowerThanBefore(in input, card report.Card) []report.Finding {
 	if before == nil || in.driverChanged(card, *before) {
 		return nil
 	}
-	return advised(f, check("a warm card, a battery or another program can do that; measure again when the machine is idle", in.again(f.Target, "")))
+	return advised(f, check("a warm card, a battery or another program can do that; measure again when the machine is idle", in.again(f.Target, "")), measureAll)
 }
+
+var measureAll = next("time more operations, against an earlier run", "gpuwhy bench")
 
 func profilersOf(m *report.Machine) []string { return cmp.Or(m.Toolkit, &report.Toolkit{}).Profilers }
 

@@ -106,13 +106,16 @@ func stuck(in input, _ *report.Machine) []report.Finding {
 			f.Evidence = append(f.Evidence, progress(p))
 		}
 		longer := in.again(p.Target, "--step-timeout 2m --driver-timeout 2m")
+		if name, is := p.Step.Benchmark(); is {
+			longer = "gpuwhy bench " + in.shell.Quote(name) + " --step-timeout 5m"
+		}
 		if judgeStall(p) == hung && p.Step != report.StepLoadLibrary {
 			f.Fixes = append(in.experiments(p), check("rule out that it is only very slow", longer))
 			return f
 		}
 		f.Severity, f.Confidence, f.Summary = report.Warning, report.Possible, phrase.Capital(p.Step.Words())+" did not finish"+in.where(p)
 		f.Evidence = append(f.Evidence, "gpuwhy cannot tell whether it hangs, or is still loading or compiling.")
-		if f.Fixes = []report.Fix{next("give it more time; if it then passes, it was only slow", longer)}; in.ifThroughJIT(p) != nil {
+		if f.Fixes = []report.Fix{next("give it more time; if it then passes, it was only slow", longer)}; in.ifThroughJIT(p) != nil || in.Bench != nil && p.Library != "" {
 			f.Fixes = append(f.Fixes, in.warmFirst(p))
 		}
 		return f

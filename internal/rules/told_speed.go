@@ -143,7 +143,7 @@ func toldRegression(t told) []report.Finding {
 		back = before.Driver.Release
 	}
 	fix := cure("install the newest driver from "+driverPageURL+", or go back to "+back, "")
-	compare := check("time the GPU before and after, as each run is compared with the best earlier one", "gpuwhy")
+	compare := check("time the GPU before and after, as each run is compared with the last", "gpuwhy bench")
 	system := t.shows(sign.SystemChanged)
 	if system == "" && cmp.Or(before.Machine, &report.Machine{}).System.Name != "" {
 		system = t.shows(sign.System)
@@ -170,5 +170,5 @@ func toldSlower(t told) []report.Finding {
 	if t.explained(driverRegression) {
 		f.CausedBy, f.Evidence = driverRegression, []string{t.isSlower()}
 	}
-	return advised(f, next("put back one change at a time, and time each", ""), check(guesses[slowerID].test, "gpuwhy"))
+	return advised(f, next("put back one change at a time, and time each", "gpuwhy bench -- COMMAND"), check(guesses[slowerID].test, "gpuwhy"))
 }

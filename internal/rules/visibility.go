@@ -129,6 +129,9 @@ func noGPUFound(in input, m *report.Machine) []report.Finding {
 	if m.Bus == nil {
 		f.Confidence, f.Summary, f.Evidence = report.Likely, "No NVIDIA GPU was found", []string{"No driver shows one, and the PCI bus cannot be seen from here."}
 	}
+	if in.Bench != nil && len(in.Bench.Command) > 0 {
+		f.Severity = report.Note // the command has been timed all the same
+	}
 	if in.Probe(report.StepInit).Result == report.Failed {
 		f.Evidence = append(f.Evidence, "A driver library is installed, and "+in.startFailure())
 	}

@@ -39,8 +39,8 @@ func Judge(r *report.Report, accepted rules.Accepted) error {
 		before := slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return accepted(f.ID, "") })
 		r.Findings = rules.Run(r.Facts, accepted, earlier...)
 		keepChanges(r.Findings, before)
-		if r.Facts.Hearsay() {
-			before = slices.DeleteFunc(before, restsOnHistory) // a text has no history but what it tells
+		if r.Facts.Hearsay() || r.Facts.Bench != nil || r.Facts.Comparison != nil {
+			before = slices.DeleteFunc(before, restsOnHistory) // these hold all the history that they rest on
 		}
 		r.Findings = keepUnjudgeable(r.Findings, before)
 		fix.Mark(r)

@@ -132,6 +132,7 @@ func checkParts(r report.Report) error {
 		"doctor": f.Machine != nil, "scan": len(f.Inputs)+len(f.Files)+len(f.Unreadable) > 0, "warm": f.Warming != nil, "fix": f.Fixing != nil || f.Machine != nil,
 		"cache": f.Cache != nil, "cache export": f.Transfer != nil, "cache import": f.Transfer != nil, "cache prune": f.Pruning != nil,
 		"explain": f.Account != nil, "run": f.Run != nil, "profile": f.Profile != nil, "report": f.Fleet != nil,
+		"bench": f.Bench != nil, "compare": f.Comparison != nil,
 	}[r.Command]
 	if isKnown && !has {
 		return fmt.Errorf("it is damaged: it lacks the facts that gpuwhy %s saves", r.Command)

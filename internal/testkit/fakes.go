@@ -19,9 +19,13 @@ func FakeDriver(t testing.TB, compiler, path string, flags ...string) {
 func Fake(t testing.TB, name, compiler, path string, flags ...string) string {
 	t.Helper()
 	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	source := Path("internal", "testkit", "testdata", "fake_"+name+".c")
-	Succeed(t, nil, append([]string{Tool(t, compiler), "-shared", "-fPIC", "-Wall", "-Werror", "-o", path, source}, flags...)...)
+	Succeed(t, nil, fakeCommand(Tool(t, compiler), name, path, flags...)...)
 	return path
+}
+
+func fakeCommand(compiler, name, path string, flags ...string) []string {
+	source := Path("internal", "testkit", "testdata", "fake_"+name+".c")
+	return append([]string{compiler, "-shared", "-fPIC", "-Wall", "-Werror", "-o", path, source, "-lm"}, flags...)
 }
 
 // Compile builds a few lines of C into the file at path, which is a library unless the flags have -DPROGRAM.

@@ -255,3 +255,5 @@ func TestCacheIsHealthyAfterTheDriverHasEvicted(t *testing.T) {
 		t.Errorf("false alarms: %v", alarms)
 	}
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -84,8 +84,6 @@ func BenchmarkRunOnOldCuBLAS(b *testing.B) {
 	}
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
 func training(seconds int) []string {
 	return []string{"python", kit.Path("test", "gpu", "testdata", "train.py"), strconv.Itoa(seconds)}
 }

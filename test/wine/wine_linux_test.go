@@ -65,6 +65,11 @@ func TestWindowsBuild(t *testing.T) {
 	step("FAKE_FAULTS=pinned=spin", "--machine-only --step-timeout 3s", 1, "A copy of pinned memory", "cuMemcpyHtoD_v2 had not returned")
 	step("", "query", 0, "CUDA Device Driver Mode (TCC or WDDM): TCC", "Result = PASS")
 
+	kit.Fake(t, "cudnn", compiler, filepath.Join(dir, "toolkit", "cudnn64_7.dll"), "-static", "-O2")
+	step("", `bench --libs DIR\toolkit --runs 1`, 0, "copy-on-gpu", "conv-half", "lenet forward", "by gpuwhy doctor")
+	step("", "bench --runs 1 -- cmd /c exit", 0, "the median of 1 run")
+	step("", "bandwidth --csv --mode=range --start=1000 --end=1000 --increment=1", 0, "bandwidthTest-D2D", "Result = PASS")
+
 	kit.FakeProgram(t, "program", compiler, filepath.Join(dir, "program.exe"))
 	kit.FakeProgram(t, "profiler", compiler, filepath.Join(dir, "ncu.exe"))
 	kit.Compile(t, compiler, filepath.Join(dir, "nvptxJitCompiler64.dll"), kit.Spinner)

@@ -10,13 +10,20 @@ int cublasCreate_v2(void **handle) {
   return fault(__func__);
 }
 
-/* Of a large product it computes only the first column, which is all that gpuwhy looks at. */
+int cublasDestroy_v2(void *handle) { return 0; }
+int cublasSetStream_v2(void *handle, void *stream) { return 0; }
+int cublasGetProperty(int part, int *value) { return *value = part == 0 ? 13 : atoi(setting("FAKE_CUBLAS_MINOR", "1")) * (part == 1), 0; }
+
 int cublasSgemm_v2(void *handle, int ta, int tb, int m, int n, int k, float *alpha, float *a, int lda, float *b, int ldb, float *beta, float *c, int ldc) {
   ENTER();
-  for (int column = 0; column < (n > 256 ? 1 : n) && !wrong; column++) {
-    memset(c + column * ldc, 0, m * sizeof *c);
-    for (int i = 0; i < k; i++)
-      for (int row = 0; row < m; row++) c[column * ldc + row] += *alpha * a[i * lda + row] * b[column * ldb + i];
+  if (lda < (ta ? k : m) || ldb < (tb ? n : k) || ldc < m) return 7;
+  for (int column = 0; column < n && !wrong; column++) {
+    float *out = c + column * ldc;
+    for (int row = 0; row < m; row++) out[row] = *beta ? *beta * out[row] : 0;
+    for (int i = 0; i < k; i++) {
+      float factor = *alpha * b[tb ? i * ldb + column : column * ldb + i];
+      for (int row = 0; row < m; row++) out[row] += factor * a[ta ? row * lda + i : i * lda + row];
+    }
   }
   return 0;
 }

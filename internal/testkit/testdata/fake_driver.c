@@ -3,6 +3,7 @@
  *
  * FAKE_CUDA      the CUDA version, such as 12040 (default 13000)
  * FAKE_BUILD     the build stamp in cache entries
+ * FAKE_QUIET     if set, cuInit prints nothing
  * FAKE_LAYOUT    "other" writes entries in another layout; "lossy" stores only gpuwhy's empty kernel;
  *                "racy" loses the first entry of each process
  * FAKE_ROOM      a folder; if set, only one process at a time gets a context, as in exclusive mode (not on Windows)
@@ -12,7 +13,7 @@
 #include "fake.h"
 
 int cuInit(unsigned flags) {
-  puts("fake driver: chatter on standard output");
+  if (!getenv("FAKE_QUIET")) puts("fake driver: chatter on standard output");
   fflush(stdout);
   int result = fault("cuInit");
   const char *visible = setting("CUDA_VISIBLE_DEVICES", "0");
@@ -42,8 +43,9 @@ int cuDevicePrimaryCtxRetain(intptr_t *context, int device) {
   snprintf(where, sizeof where, "context%d", device);
 #ifndef _WIN32
   /* The wait lets a killed process give up the GPU, as the real driver's does. */
-  for (int room = getenv("FAKE_ROOM") ? open(getenv("FAKE_ROOM"), O_RDONLY) : -1, waited = 0;
-       room >= 0 && flock(room, LOCK_EX | LOCK_NB); usleep(10000))
+  static int room = -1;
+  if (room < 0 && getenv("FAKE_ROOM")) room = open(getenv("FAKE_ROOM"), O_RDONLY);
+  for (int waited = 0; room >= 0 && flock(room, LOCK_EX | LOCK_NB); usleep(10000))
     if (++waited == 30) return 46;
 #endif
   return *context = arch_of(device), fault(where);
@@ -142,8 +144,8 @@ static int compile(const char *call, const unsigned char *image, const char *lin
   else memcpy(ptx, payload, size);
   const unsigned char *options = best && field(best + 0x14, 4) ? best + field(best + 0x14, 4) : NULL;
   int tail = sprintf(ptx + size, " %s%.*s", link_option, options ? (int)field(options + 4, 4) : 0, options ? (const char *)best + field(options, 4) : "");
-  int result = 0;
-  store(call, key, ptx - key + size + tail, ptx, &result);
+  int result = best || !memcmp(image, "\177ELF", 4) || strstr(ptx, ".entry") ? 0 : 218;
+  if (!result) store(call, key, ptx - key + size + tail, ptx, &result);
   if (result && log) strcpy(log, "ptxas fatal   : the fake compiler gave up");
   free(key);
   return result;

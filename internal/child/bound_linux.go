@@ -1,16 +1,9 @@
-package profile
+package child
 
 import (
-	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 )
-
-func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-}
 
 // startBound gives the command a group of its own, so that all of it can be ended. It dies with gpuwhy, too.
 func startBound(cmd *exec.Cmd) (endAll func(), err error) {
@@ -18,7 +11,7 @@ func startBound(cmd *exec.Cmd) (endAll func(), err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	// That signal reaches only the profiler. A shell in its group ends the rest, once our end of its input is gone.
+	// That signal reaches only the first process. A shell in its group ends the rest, once our end of its input is gone.
 	guardian := exec.Command("/bin/sh", "-c", "read line; kill -KILL 0")
 	guardian.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: cmd.Process.Pid}
 	if _, err := guardian.StdinPipe(); err == nil && guardian.Start() == nil {

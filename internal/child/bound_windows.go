@@ -1,25 +1,12 @@
-package profile
+package child
 
 import (
 	"os/exec"
-	"strconv"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
 )
-
-// bootID is Windows' own count of its boots.
-func bootID() string {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters`, registry.QUERY_VALUE)
-	if err != nil {
-		return ""
-	}
-	defer key.Close()
-	count, _, _ := key.GetIntegerValue("BootId")
-	return strconv.FormatUint(count, 10)
-}
 
 // startBound puts the command into a job, which ends with all its processes when it is closed, or when gpuwhy dies.
 func startBound(cmd *exec.Cmd) (endAll func(), err error) {

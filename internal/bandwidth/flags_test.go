@@ -1,0 +1,41 @@
+package bandwidth
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	kit "github.com/gpuwhy/gpuwhy/internal/testkit"
+)
+
+func TestShmooHasTheSamplesSizes(t *testing.T) {
+	sizes := shmoo()
+	if len(sizes) != 81 || sizes[0] != 1000 || sizes[20] != 22_000 || sizes[49] != 2e6 || sizes[80] != 68e6 {
+		t.Errorf("got %d: %v", len(sizes), sizes)
+	}
+}
+
+func TestRangesInAnySpelling(t *testing.T) {
+	kit.Property(t, func(t *rapid.T) {
+		start, count, step := rapid.IntRange(1, 1e9).Draw(t, "start"), rapid.IntRange(1, 50).Draw(t, "count"), rapid.IntRange(1, 1e6).Draw(t, "step")
+		var args flags
+		for _, word := range rapid.Permutation([]string{"MODE=range", fmt.Sprint("start=", start), fmt.Sprint("End=", start+count*step-1), fmt.Sprint("increment=", step), "noprompt"}).Draw(t, "order") {
+			args = append(args, strings.Repeat("-", rapid.IntRange(0, 3).Draw(t, "dashes"))+word)
+		}
+		if _, sizes, err := args.sizes(); err != nil || len(sizes) != count || sizes[count-1] != start+(count-1)*step {
+			t.Fatalf("%v gave %v, %v", args, sizes, err)
+		}
+	})
+}
+
+func FuzzSizes(f *testing.F) {
+	f.Add("mode=range start=1 end=99999999999999999999 increment=+3x")
+	f.Fuzz(func(t *testing.T, line string) {
+		if _, sizes, err := flags(strings.Fields(line)).sizes(); err == nil && (len(sizes) == 0 || sizes[0] <= 0 || !slices.IsSorted(sizes)) {
+			t.Errorf("got %v", sizes)
+		}
+	})
+}

@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gpuwhy/gpuwhy/internal/bench"
+	"github.com/gpuwhy/gpuwhy/internal/compare"
+	"github.com/gpuwhy/gpuwhy/internal/history"
+	"github.com/gpuwhy/gpuwhy/internal/host"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+type benchFlags struct {
+	bench.Options
+	machine                            machineFlags
+	name, baseline, size, shape, trans string
+	against                            time.Duration
+	arguments                          []string
+}
+
+func (a *app) benchCommand() *cobra.Command {
+	var f benchFlags
+	cmd := &cobra.Command{
+		Use:   "bench [NAME...] [-- COMMAND [ARG...]]",
+		Short: "Time the GPU or a command: has it got slower, and what has changed?",
+		Long: `Time the GPU, or a command of your own, and compare that with the last run of the same.
+
+The benchmarks are in the groups ` + strings.Join(bench.Groups(), ", ") + `.
+They run on random data in several processes, and their results are checked. Each run is kept with
+the machine's facts, so that a slowdown comes with what has changed, and a suspect.`,
+		Example: `  gpuwhy bench
+  gpuwhy bench --name before-upgrade           and afterwards: gpuwhy bench --baseline before-upgrade
+  gpuwhy bench sgemm conv --libs ~/envs/old
+  gpuwhy bench sgemm --shape 4096,4096,1024 --trans NT --against 12ms
+  gpuwhy bench -- python step.py`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.prepare(cmd, args); err != nil {
+				return err
+			}
+			return a.bench(cmd, f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "also keep this run for good, as the baseline `NAME`")
+	flags.StringVar(&f.baseline, "baseline", "", "compare with this `NAME` or saved report, and not with the last run")
+	flags.StringArrayVar(&f.Libraries, "libs", nil, "take cuBLAS and cuDNN from this `DIR` or environment; may be repeated")
+	flags.IntVar(&f.Runs, "runs", 0, "the number `N` of processes (default 5, and for a command 5 to 30)")
+	flags.StringVar(&f.size, "size", "", "the `BYTES` of each copy, such as 256MiB")
+	flags.StringVar(&f.shape, "shape", "", "time one SGEMM of `M,N,K`, as cublasSgemm takes them")
+	flags.StringVar(&f.trans, "trans", "NN", "whether its A and B are transposed: `NN|NT|TN|TT`")
+	flags.DurationVar(&f.against, "against", 0, "your own `TIME` for that SGEMM, such as 12ms")
+	flags.DurationVar(&f.Timeout, "timeout", 0, "give up if a run of the command takes this long")
+	flags.DurationVar(&f.StepPatience, "step-timeout", 20*time.Second, "how long each step of a benchmark may take")
+	f.machine.addLocal(flags)
+	return cmd
+}
+
+func (f *benchFlags) prepare(cmd *cobra.Command, args []string) (err error) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		if args, f.Command = args[:dash], withoutEnv(args[dash:]); len(f.Command) == 0 {
+			return errors.New("name a command after --, as in:\n  gpuwhy bench -- python step.py")
+		}
+		if len(args) > 0 || slices.ContainsFunc([]string{"libs", "size", "shape", "trans", "against", "device"}, cmd.Flags().Changed) {
+			return errors.New("a command is timed by itself: it goes with no benchmark's name, nor with --libs, --size, --shape, --trans, --against or --device")
+		}
+	}
+	f.arguments = slices.Clone(args)
+	for _, name := range []string{"libs", "device", "size", "shape", "trans"} {
+		flag := cmd.Flags().Lookup(name)
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if flag.Changed {
+				f.arguments = append(f.arguments, "--"+name, value)
+			}
+		}
+	}
+	const mostRuns = 1000
+	if f.Devices, f.DriverPatience = f.machine.devices, f.machine.patience; f.DriverPatience <= 0 || f.StepPatience <= 0 || f.Timeout < 0 || f.Runs < 0 || f.Runs > mostRuns {
+		return fmt.Errorf("the timeouts must be above zero, and --runs from 1 to %d", mostRuns)
+	}
+	if cmd.Flags().Changed("name") {
+		err = history.CheckName(f.name)
+	}
+	if err == nil && len(f.Command) == 0 {
+		f.Names, err = bench.Select(args)
+	}
+	if err == nil && f.size != "" {
+		bytes, wrong := humanize.ParseBytes(f.size)
+		if f.Bytes = int(bytes); wrong != nil || bytes == 0 || bytes > 16<<30 {
+			err = fmt.Errorf("--size takes from 1 byte to 16GiB, and not %q", f.size)
+		}
+	}
+	if err != nil || !slices.ContainsFunc([]string{"shape", "trans", "against"}, cmd.Flags().Changed) {
+		return err
+	}
+	return f.prepareProduct(cmd.Flags().Changed("against"), len(args) > 0)
+}
+
+func (f *benchFlags) prepareProduct(hasClaim, hasNames bool) error {
+	sizes := regexp.MustCompile(`\s*[,x ]\s*`).Split(strings.TrimSpace(f.shape), -1)
+	if len(sizes) == 1 {
+		sizes = slices.Repeat(sizes, 3)
+	}
+	for i := range min(len(sizes), len(f.Shape)) {
+		size, _ := strconv.ParseInt(sizes[i], 10, 32)
+		f.Shape[i] = int(size)
+	}
+	m, n, k := f.Shape[0], f.Shape[1], f.Shape[2]
+	trans := strings.NewReplacer(",", "", "C", "T").Replace(strings.ToUpper(f.trans))
+	switch {
+	case len(sizes) != 3 || min(m, n, k) <= 0 || max(m*n, m*k, n*k) >= math.MaxInt32:
+		return errors.New("--shape takes the M, N and K of cublasSgemm, with under 2^31 values in each matrix, as in:\n  gpuwhy bench sgemm --shape 4096,4096,1024 --trans NT --against 12ms")
+	case !slices.Contains([]string{"NN", "NT", "TN", "TT"}, trans):
+		return fmt.Errorf("--trans takes NN, NT, TN or TT, and not %q", f.trans)
+	case hasClaim && f.against <= 0:
+		return errors.New("--against takes a time above zero, such as 12ms")
+	case hasNames && slices.ContainsFunc(f.Names, func(name string) bool { return !strings.HasPrefix(name, report.BenchSGEMM) }):
+		return errors.New("--shape, --trans and --against are for sgemm alone")
+	}
+	f.Names, f.TransA, f.TransB = []string{report.BenchSGEMM}, trans[0] == 'T', trans[1] == 'T'
+	return nil
+}
+
+// withoutEnv makes the settings of a leading env our own, so that they count as changes of variables, and not as another command.
+func withoutEnv(command []string) []string {
+	if len(command) == 0 || command[0] != "env" {
+		return command
+	}
+	end := 1 + slices.IndexFunc(command[1:], func(word string) bool { return !regexp.MustCompile(`^[A-Za-z_]\w*=`).MatchString(word) })
+	isKnown := func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return host.Records(name)
+	}
+	if end <= 1 || strings.HasPrefix(command[end], "-") || slices.ContainsFunc(command[1:end], func(setting string) bool { return !isKnown(setting) }) {
+		return command
+	}
+	for _, setting := range command[1:end] {
+		name, value, _ := strings.Cut(setting, "=")
+		_ = os.Setenv(name, value)
+	}
+	return command[end:]
+}
+
+func (a *app) bench(cmd *cobra.Command, f benchFlags) (err error) {
+	ctx := cmd.Context()
+	var baseline history.Kept
+	if f.baseline != "" {
+		if baseline, err = a.findRun(ctx, f.baseline); err != nil {
+			return err
+		}
+	}
+	var hide func()
+	f.Tell, hide = statusLine(a.stderr)
+	facts, err := bench.Run(ctx, f.Options)
+	if hide(); err != nil {
+		return err
+	}
+	facts.Bench.Claimed, facts.Bench.Arguments = f.against.Seconds(), f.arguments
+	now := history.Kept{Name: "this run", Command: "bench", Facts: facts}
+	benches, err := history.Bench.Load(ctx)
+	if len(compare.Timings(facts)) == 0 {
+		return a.show(cmd, a.judge("bench", facts))
+	}
+	if f.baseline != "" {
+		facts.Comparison = compare.Of(baseline, now)
+	} else {
+		doctors, _ := history.Doctor.Load(ctx)
+		facts.Comparison = compare.WithEarlier(now, benches, doctors)
+	}
+	r := a.judge("bench", facts)
+	if err == nil {
+		err = keep(ctx, benches, f.name, r)
+	}
+	if err != nil && f.name != "" {
+		_ = a.show(cmd, r) // the lost baseline decides the status
+		return fmt.Errorf("the baseline %s was not kept: %w", f.name, err)
+	} else if err != nil {
+		r.Facts.Unchecked = append(r.Facts.Unchecked, report.Gap{What: "changes between runs", Why: "they cannot be kept (" + err.Error() + "); set GPUWHY_STATE_DIR to a folder of your own"})
+	}
+	return a.show(cmd, r)
+}
+
+// keep notes in the report what it is kept as.
+func keep(ctx context.Context, runs history.History, name string, r report.Report) error {
+	id, err := runs.Save(ctx, r)
+	if err == nil && name != "" {
+		err = history.SaveBaseline(ctx, name, r)
+	}
+	if err == nil {
+		r.Facts.Bench.KeptAs = cmp.Or(name, id)
+	}
+	return err
+}

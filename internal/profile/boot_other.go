@@ -1,0 +1,5 @@
+//go:build !linux && !windows
+
+package profile
+
+func bootID() string { return "" }
