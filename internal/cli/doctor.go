@@ -37,6 +37,9 @@ func (d *doctorFlags) prepare(cmd *cobra.Command, names []string) error {
 	if d.patience <= 0 || d.StepPatience < time.Millisecond {
 		return errors.New("--driver-timeout and --step-timeout must be above zero")
 	}
+	if d.ExpectedGPUs < 0 {
+		return errors.New("--expect-gpus takes the number of GPUs that this machine should have")
+	}
 	if d.MachineOnly && len(names) > 0 {
 		return errors.New("--machine-only leaves all software out, so name none")
 	}
@@ -85,6 +88,7 @@ no target, gpuwhy takes the active environment, installed MATLABs and the defaul
 	flags.add(cmd.Flags())
 	cmd.Flags().BoolVar(&flags.NoProbe, "no-probe", false, "only read: run nothing on a GPU, and load nothing of a target's")
 	cmd.Flags().BoolVar(&flags.MachineOnly, "machine-only", false, "look at no software")
+	cmd.Flags().IntVar(&flags.ExpectedGPUs, "expect-gpus", 0, "it is an error if the driver has fewer than `N` GPUs")
 	return cmd
 }
 

@@ -35,6 +35,8 @@ func healthyMachine(r rig) {
 		r.Errorf("--device 1 gave %+v", one.Probes)
 	}
 	r.expect("FAKE_FAULTS=cu=crash GPUWHY native --no-probe", 0, "GPU code, native", "--no-probe only reads", "!✓ GPU", "!SGEMM")
+	r.expect("FAKE_GPUS=90,90 CUDA_VISIBLE_DEVICES=0 GPUWHY --no-probe --machine-only --expect-gpus 2", 0, "!gpu-missing")
+	r.expect("FAKE_GPUS=90,90 GPUWHY --no-probe --machine-only --expect-gpus 4", 1, "The driver has 2 of the 4 GPUs expected")
 	r.expect("FAKE_FAULTS=nvmlInit=999 GPUWHY --machine-only", 0, "✓ GPU 0", "NVML gave no answer")
 }
 

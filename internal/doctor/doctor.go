@@ -31,8 +31,9 @@ type Options struct {
 	// NoProbe runs nothing on a GPU, and NoLibraries nothing of a target's.
 	NoProbe, NoLibraries bool
 	// StartOnly starts the driver, and takes no step on a GPU.
-	StartOnly bool
-	Devices   []int
+	StartOnly    bool
+	Devices      []int
+	ExpectedGPUs int
 	// DriverPatience is the deadline for starting the driver, and StepPatience for each step after.
 	DriverPatience, StepPatience time.Duration
 	// Earlier gives the facts of earlier runs. A rate that falls short of theirs is measured again for longer.
@@ -69,7 +70,7 @@ func Examine(ctx context.Context, options Options) (report.Facts, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	e := &exam{Options: options, ctx: ctx, machine: &report.Machine{}}
-	e.facts = report.Facts{OS: runtime.GOOS, Time: time.Now().UTC().Truncate(time.Second), Environment: host.WiderEnvironment(), ReadOnly: e.NoProbe, Machine: e.machine}
+	e.facts = report.Facts{OS: runtime.GOOS, Time: time.Now().UTC().Truncate(time.Second), Environment: host.WiderEnvironment(), ReadOnly: e.NoProbe, ExpectedGPUs: e.ExpectedGPUs, Machine: e.machine}
 	e.scratch, _ = deadline.Run(context.WithoutCancel(ctx), filePatience, func(*deadline.Pulse) (string, error) { return os.MkdirTemp("", "gpuwhy-") })
 	defer e.close()
 	if err := e.run(); err != nil || ctx.Err() != nil {

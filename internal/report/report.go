@@ -58,9 +58,11 @@ type Facts struct {
 	Transfer *Transfer `json:"transfer,omitempty"`
 	Pruning  *Pruning  `json:"pruning,omitempty"`
 
-	Machine *Machine `json:"machine,omitempty"`
-	Targets []Target `json:"targets,omitempty"`
-	Probes  []Probe  `json:"probes,omitempty"`
+	// ExpectedGPUs is what --expect-gpus gave.
+	ExpectedGPUs int      `json:"expected_gpus,omitempty"`
+	Machine      *Machine `json:"machine,omitempty"`
+	Targets      []Target `json:"targets,omitempty"`
+	Probes       []Probe  `json:"probes,omitempty"`
 	// ReadOnly means that no probe was wanted.
 	ReadOnly  bool    `json:"no_probe,omitempty"`
 	Unchecked []Gap   `json:"unchecked,omitempty"`

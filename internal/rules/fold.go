@@ -15,6 +15,8 @@ var (
 // causes lists, for a finding, the ids of those that it follows from if they are about the same thing.
 var causes = map[string][]string{
 	driverNotLoaded:  {gpuDroppedID, driverTooOldID, fellOffBus},
+	gpuMissing:       {fellOffBus, driverNotLoaded, driverMismatch, openModulesRequired, containerNoGPU, stubLibcuda},
+	noGPU:            {gpuMissing},
 	gpuFault:         {openModulesRequired, fellOffBus, eccError},
 	libraryMissing:   {cpuOnlyBuild, extensionABI},
 	extensionABI:     {cpuOnlyBuild},

@@ -30,6 +30,7 @@ const (
 	gpuDroppedID        = "gpu-dropped"
 	gpuFault            = "gpu-fault"
 	gpuHidden           = "gpu-hidden"
+	gpuMissing          = "gpu-missing"
 	hangID              = "hang"
 	iommuID             = "iommu"
 	libraryConflict     = "library-conflict"
@@ -94,6 +95,9 @@ var All = []Rule{
 	{gpuHidden, both(onMachine(hiddenByVariable), onMachine(hiddenByMachine)), toldHidden,
 		"CUDA_VISIBLE_DEVICES, a scheduler, permissions or the GPU's mode keep it from CUDA.",
 		"The driver reads the variable up to the first entry that names no GPU, and GPUs count from 0. Hiding some GPUs with a valid list is no finding."},
+	{gpuMissing, onMachine(fewerThanExpected), nil,
+		"The driver has fewer GPUs than --expect-gpus says.",
+		"It counts the cards that NVML can read, whatever CUDA_VISIBLE_DEVICES says. A container or a Slurm job may be shown only some, so run it outside them. Without the flag, gpuwhy cannot know of a card that never appeared on the bus."},
 	{eccError, both(eachCard(memoryErrors), onReadings(memoryErrorInLog)), toldMemoryErrors,
 		"The GPU's memory has errors that ECC could not correct.",
 		"gpuwhy reads NVML's counters since the driver was loaded, pending and failed repairs, error 214, and Xid 48, 64, 94, 95, 140, 171 and 172. Corrected errors are normal, and are not reported."},

@@ -147,3 +147,21 @@ func noGPUFound(in input, m *report.Machine) []report.Finding {
 	}
 	return advised(f, next("without a GPU, gpuwhy can still say how software will fare on any card", `gpuwhy scan PATH --gpu "rtx 4090"`))
 }
+
+func fewerThanExpected(in input, m *report.Machine) []report.Finding {
+	working := len(slices.DeleteFunc(slices.Clone(m.Cards), func(c report.Card) bool { return c.Failure != "" }))
+	if working >= in.ExpectedGPUs {
+		return nil
+	}
+	f := diagnosis(report.Error, report.Certain, fmt.Sprintf("The driver has %d of the %s expected", working, phrase.Count(in.ExpectedGPUs, "GPU")),
+		when(m.Bus != nil, "The PCI bus shows "+phrase.Count(len(m.Bus), "GPU")+"."))
+	if nvml := in.Probe(report.StepNVML); nvml.WentWrong() && m.MayHaveGPU() {
+		f.Confidence, f.Evidence = report.Likely, append(f.Evidence, "NVML gave no answer, so the count may be short.")
+	} else if in.confined() {
+		f.Confidence, f.Evidence = report.Likely, append(f.Evidence, "This is a container or a job, which may have been given only some.")
+	}
+	if len(m.Bus) > working && in.OS != "windows" {
+		return advised(f, check("see why the driver did not take the others", "sudo dmesg | grep -E 'NVRM|Xid'"))
+	}
+	return advised(f, cure("switch the machine off and on; if a card stays away, check its slot and its power cables", ""))
+}
