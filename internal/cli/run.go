@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuwhy/gpuwhy/internal/cache"
 	"github.com/gpuwhy/gpuwhy/internal/explain"
 	"github.com/gpuwhy/gpuwhy/internal/phrase"
 	"github.com/gpuwhy/gpuwhy/internal/report"
+	"github.com/gpuwhy/gpuwhy/internal/seed"
 	"github.com/gpuwhy/gpuwhy/internal/watch"
 )
 
@@ -19,6 +23,7 @@ func (a *app) runCommand() *cobra.Command {
 	var options watch.Options
 	var pid int
 	var length time.Duration
+	var exports []string
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Watch a program: is it compiling, or is it hung?",
@@ -28,7 +33,7 @@ The program keeps its terminal, signals and exit status, and all that gpuwhy pri
 standard error. After two seconds of JIT, a line says which library the driver is compiling. At the
 end comes where the time went, which CUDA libraries were loaded, and any kernel that could not load.
 If the program fails, what it wrote to a file or a pipe is read as gpuwhy explain would.`,
-		Example: "  gpuwhy run -- python train.py\n  gpuwhy run --warm -- matlab -nodesktop\n  gpuwhy run --pid 4242",
+		Example: "  gpuwhy run -- python train.py\n  gpuwhy run --warm -- matlab -nodesktop\n  gpuwhy run --cache-from warm.tar.zst -- ./job\n  gpuwhy run --pid 4242",
 		RunE: func(cmd *cobra.Command, command []string) error {
 			attach := cmd.Flags().Changed("pid")
 			switch {
@@ -36,6 +41,8 @@ If the program fails, what it wrote to a file or a pipe is read as gpuwhy explai
 				return errors.New("name a program to start, or a process to look at, as in:\n  gpuwhy run -- python train.py\n  gpuwhy run --pid 4242")
 			case attach && (options.Timeout != 0 || pid <= 0):
 				return errors.New("--pid takes a process's number, and only looks, so it goes with --for and not --timeout")
+			case attach && len(exports) > 0:
+				return errors.New("--cache-from needs a new start, so it does not go with --pid")
 			case options.Timeout < 0 || options.StallAfter <= 0 || length <= 0 || options.Patience <= 0:
 				return errors.New("--timeout, --stall-after, --for and --driver-timeout must be above zero")
 			}
@@ -55,12 +62,13 @@ If the program fails, what it wrote to a file or a pipe is read as gpuwhy explai
 				}
 				return a.finish(cmd, facts)
 			}
-			return a.runProgram(cmd, command, options)
+			return a.runProgram(cmd, command, exports, options)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&options.Warm, "warm", false, "compile what it waits for on the other cores, and give it a cache that is large enough")
+	flags.StringArrayVar(&exports, "cache-from", nil, "give it a private, local cache, filled from this `EXPORT` or folder of them; may be repeated")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "end it after this long, with status 124, and say what it was doing")
 	flags.DurationVar(&options.StallAfter, "stall-after", 30*time.Second, "report a stall after this long without progress")
 	flags.IntVar(&pid, "pid", 0, "look at process `N`, which is running already")
@@ -71,8 +79,8 @@ If the program fails, what it wrote to a file or a pipe is read as gpuwhy explai
 }
 
 // runProgram passes on the program's status, whatever becomes of the report.
-func (a *app) runProgram(cmd *cobra.Command, command []string, options watch.Options) error {
-	facts, tails, err := watch.Run(context.WithoutCancel(cmd.Context()), command, options) // a signal is the program's to act on
+func (a *app) runProgram(cmd *cobra.Command, command, exports []string, options watch.Options) error {
+	facts, tails, err := watchSeeded(cmd.Context(), command, exports, options)
 	if err != nil {
 		return err
 	}
@@ -86,6 +94,40 @@ func (a *app) runProgram(cmd *cobra.Command, command []string, options watch.Opt
 	}
 	watch.EndLikewise(facts.Run.Signal)
 	return exitStatus(*facts.Run.Status)
+}
+
+// watchSeeded makes the seeded cache this process's too, so that the watch and --warm take it for the user's.
+func watchSeeded(ctx context.Context, command, exports []string, options watch.Options) (report.Facts, [][]byte, error) {
+	unbroken := context.WithoutCancel(ctx) // once the program runs, a signal is its to act on
+	if len(exports) == 0 {
+		return watch.Run(unbroken, command, options)
+	}
+	seeded, err := seed.From(ctx, exports, options.Patience)
+	if err != nil {
+		return report.Facts{}, nil, err
+	}
+	defer seeded.Close()
+	if ctx.Err() != nil {
+		return report.Facts{}, nil, ctx.Err()
+	}
+	for _, s := range seeded.Seeds {
+		// A folder has one for each kind of node, so those of the others are no news.
+		if s.PassedOver != "" && (slices.Contains(exports, s.File) || !(report.Run{Seeds: seeded.Seeds}).IsSeeded()) {
+			options.Tell("passed over " + s.File + ": " + s.PassedOver)
+		}
+	}
+	if seeded.Dir() != "" {
+		for name, value := range map[string]string{cache.PathVariable: seeded.Dir(), cache.LimitVariable: fmt.Sprint(int64(cache.MaxLimit)), cache.DisableVariable: "0"} {
+			_ = os.Setenv(name, value)
+		}
+	}
+	facts, tails, err := watch.Run(unbroken, command, options)
+	if err == nil {
+		if facts.Run.Seeds = seeded.Seeds; seeded.Dir() != "" {
+			facts.Cache = nil // it is meant to be lost
+		}
+	}
+	return facts, tails, err
 }
 
 // withOutput adds what a failed program has printed about CUDA.

@@ -22,7 +22,7 @@ func TestRun(t *testing.T) {
 	kit.Compile(t, "cc", base.path("own/ptxas"), kit.Spinner+"\nint main(void) { compile(3000); }", "-DPROGRAM")
 	for name, test := range map[string]func(rig){
 		"streams": programKeepsWhatIsItsOwn, "terminal": programKeepsItsTerminal, "JIT": compilingIsNamed, "others": otherWaitsAreNoHang,
-		"stall": stallIsReported, "log": failedKernelIsNamed, "attach": attaching, "output": failedOutputIsRead,
+		"stall": stallIsReported, "log": failedKernelIsNamed, "attach": attaching, "output": failedOutputIsRead, "seeds": cacheIsSeeded, "recipes": recipesKeepTheCache,
 	} {
 		t.Run(name, func(t *testing.T) { test(base.in(t)) })
 	}
@@ -36,6 +36,9 @@ func programKeepsWhatIsItsOwn(r rig) {
 		r.Errorf("got %+v", result)
 	}
 	r.expect("GPUWHY run --save=/dev/null/x ./program exit=3", 3, "cannot write")
+	if asFirstProcess := "unshare --pid --fork --mount-proc "; r.run(asFirstProcess+"true").Status == 0 {
+		r.expect(asFirstProcess+"GPUWHY run "+r.script("kill -TERM $$"), 143)
+	}
 	r.expect("GPUWHY run "+r.script("kill -SEGV $$"), 139, "SIGSEGV ended the program")
 	r.expect("GPUWHY run "+r.script("trap 'exit 5' TERM; kill $PPID; while :; do sleep 0.05; done"), 5)
 	const counts = "n=0; trap 'n=$((n+1))' TERM; sleep 0.3; kill -TERM 0; sleep 0.3; sleep 0.3; exit $n"

@@ -35,8 +35,16 @@ func (p *page) run(facts report.Facts) {
 		}
 	}
 	p.loaded(run.Libraries)
+	for _, s := range run.Seeds {
+		if s.PassedOver == "" {
+			p.field(0, "Seeded", fmt.Sprintf("%s (%s) from %s", phrase.Count(s.Added.Entries, "entry"), phrase.Bytes(s.Added.Bytes), s.File))
+		} else if !run.IsSeeded() {
+			p.field(0, "Not used", s.File+": "+s.PassedOver)
+		}
+	}
 	if run.Added.Entries+run.Evicted.Entries > 0 {
-		p.field(0, "Cache", fmt.Sprintf("gained %s (%s), and lost %d", phrase.Count(run.Added.Entries, "entry"), phrase.Bytes(run.Added.Bytes), run.Evicted.Entries))
+		p.field(0, "Cache", fmt.Sprintf("gained %s (%s), and lost %d", phrase.Count(run.Added.Entries, "entry"), phrase.Bytes(run.Added.Bytes), run.Evicted.Entries)+
+			when(run.IsSeeded() && run.Added.Entries > 0, ". The export lacks those, and they went with this run's own cache."))
 	}
 	if run.Warmed > 0 {
 		p.field(0, "Warmed", phrase.Count(run.Warmed, "module")+" beside it")

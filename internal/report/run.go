@@ -27,10 +27,25 @@ type Run struct {
 	// Warmed counts the modules that were compiled beside it, and NotWarmed says why others were not.
 	Warmed    int      `json:"warmed,omitempty"`
 	NotWarmed []string `json:"not_warmed,omitempty"`
+	// Seeds are the exports that --cache-from named.
+	Seeds []Seed `json:"seeds,omitempty"`
 	// Errors are those in the driver's log, each once.
 	Errors []LoggedError `json:"driver_errors,omitempty"`
 	// Stuck is its longest spell without progress, or what it was doing when the watch ended it or left it.
 	Stuck *Stuck `json:"stuck,omitempty"`
+}
+
+// Seed is one export, and what it added to a run's own cache.
+type Seed struct {
+	File  string `json:"file"`
+	Added Amount `json:"added,omitzero"`
+	// PassedOver says why it was not used.
+	PassedOver string `json:"passed_over,omitempty"`
+}
+
+// IsSeeded says whether an export was used.
+func (r Run) IsSeeded() bool {
+	return slices.ContainsFunc(r.Seeds, func(s Seed) bool { return s.PassedOver == "" })
 }
 
 // Activity is what a program spends time on.

@@ -46,6 +46,9 @@ func end(pid int, force bool) {
 
 // EndLikewise ends this process by the signal that ended the program, as a shell's loop stops only for that. It returns for any other end.
 func EndLikewise(signalName string) {
+	if os.Getpid() == 1 {
+		return // a container's first process cannot be ended so, and Go would then give status 2
+	}
 	if s := unix.SignalNum(signalName); s == syscall.SIGINT || s == syscall.SIGTERM || s == syscall.SIGHUP {
 		signal.Reset(s)
 		_ = syscall.Kill(os.Getpid(), s)

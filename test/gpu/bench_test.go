@@ -1,8 +1,6 @@
 package gpu_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,11 +15,8 @@ func BenchmarkWarm(b *testing.B) {
 	base := newRig(b)
 	for _, name := range []string{"cublas", "curand"} {
 		b.Run(name+"-9.2", func(b *testing.B) {
-			library := filepath.Join(os.Getenv("GPUWHY_CUDA92"), "lib"+name+".so.9.2")
-			if _, err := os.Stat(library); err != nil {
-				b.Skip("set GPUWHY_CUDA92: ", err)
-			}
 			r := base.in(b)
+			library := r.old(name)
 			measureWarm(b, r, library, r.build("start.c", "-cudart", "none", "-ldl"), name, library)
 		})
 	}

@@ -257,3 +257,12 @@ func TestCacheIsHealthyAfterTheDriverHasEvicted(t *testing.T) {
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// old gives the path of one of CUDA 9.2's libraries, which lie in the folder that GPUWHY_CUDA92 names.
+func (r rig) old(name string) string {
+	library := filepath.Join(os.Getenv("GPUWHY_CUDA92"), "lib"+name+".so.9.2")
+	if _, err := os.Stat(library); err != nil {
+		r.Skip("set GPUWHY_CUDA92: ", err)
+	}
+	return library
+}

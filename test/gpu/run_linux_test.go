@@ -60,10 +60,8 @@ func TestRunNamesAKernelThatCannotLoad(t *testing.T) {
 
 // BenchmarkRunOnOldCuBLAS needs GPUWHY_CUDA92. Run it with -benchtime 1x.
 func BenchmarkRunOnOldCuBLAS(b *testing.B) {
-	r, library := newRig(b), filepath.Join(os.Getenv("GPUWHY_CUDA92"), "libcublas.so.9.2")
-	if _, err := os.Stat(library); err != nil {
-		b.Skip("set GPUWHY_CUDA92: ", err)
-	}
+	r := newRig(b)
+	library := r.old("cublas")
 	command := []string{r.build("start.c", "-cudart", "none", "-ldl"), "cublas", library}
 	for b.Loop() {
 		cmd, line, named := r.in(b).until("libcublas.so.9.2", append([]string{"run", "--timeout", "4s"}, command...)...)

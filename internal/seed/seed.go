@@ -1,0 +1,136 @@
+// Package seed gives one run a cache of its own, filled from exports. Runs share nothing, so any number can start at once.
+package seed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/gpuwhy/gpuwhy/internal/cache"
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/host"
+	"github.com/gpuwhy/gpuwhy/internal/probe"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+// Cache is what came of seeding.
+type Cache struct {
+	Seeds []report.Seed
+	// own is nil if the user's cache is to serve.
+	own *folder
+}
+
+// Dir is "" if the user's cache is to serve.
+func (c *Cache) Dir() string {
+	if c.own == nil {
+		return ""
+	}
+	return c.own.cache()
+}
+
+// Close removes the cache.
+func (c *Cache) Close() {
+	if c.own != nil {
+		c.own.remove()
+	}
+}
+
+// exportsIn replaces each folder with the exports in it.
+func exportsIn(paths []string) (files []string, passedOver []report.Seed, err error) {
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if refusal, is := errors.AsType[*fs.PathError](err); is {
+			return nil, nil, fmt.Errorf("--cache-from %s: %w", path, refusal.Err)
+		} else if !info.IsDir() {
+			files = append(files, path)
+			continue
+		}
+		entries, _ := os.ReadDir(path)
+		before := len(files)
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), ".zst") && !strings.HasPrefix(entry.Name(), ".") {
+				files = append(files, filepath.Join(path, entry.Name()))
+			}
+		}
+		if len(files) == before {
+			passedOver = append(passedOver, report.Seed{File: path, PassedOver: "it has no file that ends in .zst"})
+		}
+	}
+	return files, passedOver, nil
+}
+
+// machine asks NVML, which is quick and makes no context. What it cannot tell is left open, as a needless entry does no harm.
+func machine(ctx context.Context, patience time.Duration) report.Facts {
+	facts, release := report.Facts{OS: runtime.GOOS, Environment: host.Environment(), Cache: &report.Cache{}}, host.DriverRelease()
+	if w, err := probe.Start(patience); err == nil {
+		defer w.Stop()
+		if inventory := w.Glance(ctx); inventory.Release != "" {
+			release, facts.GPUs = inventory.Release, probe.Kinds(inventory.Cards, nil)
+		}
+	}
+	if driver, err := compat.ParseDriver(release); err == nil {
+		facts.Driver = &driver
+	}
+	return facts
+}
+
+// From fails only for a path that is not there. Any other trouble costs the program its head start, and not its run.
+func From(ctx context.Context, paths []string, patience time.Duration) (*Cache, error) {
+	files, passedOver, err := exportsIn(paths)
+	if err != nil {
+		return nil, err
+	}
+	c, facts, isSeeded := &Cache{Seeds: passedOver}, machine(ctx, patience), false
+	for _, file := range files {
+		s := report.Seed{File: file}
+		if s.Added, err = c.add(ctx, file, facts); err != nil {
+			s.PassedOver = err.Error()
+		}
+		c.Seeds, isSeeded = append(c.Seeds, s), isSeeded || err == nil
+	}
+	if isSeeded {
+		return c, nil
+	}
+	// The user's cache outlives the run, so it is the better one if it works.
+	if settings, err := cache.Settings(facts, ""); err == nil && serves(cache.Inspect(ctx, settings).Cache) {
+		c.Close()
+		c.own = nil
+	} else if c.own == nil {
+		c.own, _ = newFolder(ctx, 0)
+	}
+	return c, nil
+}
+
+func serves(c report.Cache) bool {
+	return c.Usable() && c.Unknown == "" && c.OtherOwner == "" && c.Storage != report.OnNetwork
+}
+
+func (c *Cache) add(ctx context.Context, path string, facts report.Facts) (added report.Amount, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return added, errors.Unwrap(err)
+	}
+	defer file.Close()
+	archive, err := cache.OpenArchive(file)
+	if err != nil {
+		return added, err
+	}
+	defer archive.Close()
+	if _, err := archive.CheckFor(facts); err != nil {
+		return added, err
+	}
+	if c.own == nil {
+		if c.own, err = newFolder(ctx, archive.Bytes); err != nil {
+			return added, err
+		}
+	}
+	entries, _, err := archive.Import(ctx, c.own.cache())
+	added, _ = cache.Describe(entries)
+	return added, err
+}
