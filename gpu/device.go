@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"errors"
 	"time"
 
 	"github.com/gpuwhy/gpuwhy/internal/engine"
@@ -43,6 +44,9 @@ type Info struct {
 
 // Info describes the GPU.
 func (d *Device) Info() Info {
+	if d == nil {
+		return Info{}
+	}
 	i := d.engine().Info()
 	return Info{i.Name, i.Major, i.Minor, i.Multiprocessors, i.MemoryBytes}
 }
@@ -54,6 +58,9 @@ func (d *Device) Wait() error { return d.engine().Do((*engine.Turn).Wait) }
 // That clock ticks about twice a microsecond, and a first call may load code, so repeat short work and run it once before.
 // What other goroutines queue meanwhile counts too.
 func (d *Device) Time(work func() error) (time.Duration, error) {
+	if work == nil {
+		return 0, errors.New("there is no work to time")
+	}
 	return engine.Time(d.engine().Do, work)
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // UseCuDNN picks the cuDNN at this path, before anything else of this package uses the device.
-// Otherwise it is the newest on the system's library path.
+// Otherwise it is the newest on the system's library path. On Windows, cuDNN 8 and 9 look for their other DLLs on the PATH.
 func UseCuDNN(device *gpu.Device, path string) error {
 	return (*engine.Device)(device).Do(func(t *engine.Turn) error {
 		_, err := t.DNN(path)
@@ -122,24 +122,24 @@ func NewConvolution[T float32 | gpu.Half](device *gpu.Device, conv Conv, input S
 }
 
 // Filters is the shape of w and dw: the filters, the input's channels, and the window's height and width.
-func (c *Convolution[T]) Filters() Shape { return c.filters }
+func (c *Convolution[T]) Filters() Shape { return c.made().filters }
 
 // Output is the shape of y and dy.
-func (c *Convolution[T]) Output() Shape { return c.output }
+func (c *Convolution[T]) Output() Shape { return c.made().output }
 
 // Forward queues y for the input x and the filters w.
 func (c *Convolution[T]) Forward(x, w, y *gpu.Buffer[T]) error {
-	return c.run(nvidia.Forward, tensor("x", c.input, x), tensor("w", c.filters, w), tensor("y", c.output, y))
+	return c.run(nvidia.Forward, tensor("x", c.made().input, x), tensor("w", c.made().filters, w), tensor("y", c.made().output, y))
 }
 
 // BackwardInput queues dx, the gradient of the input, for the filters w and the gradient dy of the output.
 func (c *Convolution[T]) BackwardInput(w, dy, dx *gpu.Buffer[T]) error {
-	return c.run(nvidia.BackwardData, tensor("w", c.filters, w), tensor("dy", c.output, dy), tensor("dx", c.input, dx))
+	return c.run(nvidia.BackwardData, tensor("w", c.made().filters, w), tensor("dy", c.made().output, dy), tensor("dx", c.made().input, dx))
 }
 
 // BackwardFilters queues dw, the gradient of the filters, for the input x and the gradient dy of the output.
 func (c *Convolution[T]) BackwardFilters(x, dy, dw *gpu.Buffer[T]) error {
-	return c.run(nvidia.BackwardFilter, tensor("x", c.input, x), tensor("dy", c.output, dy), tensor("dw", c.filters, dw))
+	return c.run(nvidia.BackwardFilter, tensor("x", c.made().input, x), tensor("dy", c.made().output, dy), tensor("dw", c.made().filters, dw))
 }
 
 func (c *Convolution[T]) run(pass nvidia.Pass, a, b, out given) error {
@@ -151,8 +151,16 @@ func (c *Convolution[T]) run(pass nvidia.Pass, a, b, out given) error {
 	})
 }
 
+// made lets a nil one give errors.
+func (c *Convolution[T]) made() *Convolution[T] {
+	if c == nil {
+		return new(Convolution[T])
+	}
+	return c
+}
+
 func (c *Convolution[T]) owner() *engine.Resource {
-	if c == nil || c.convolver == nil {
+	if c.made().convolver == nil {
 		return nil
 	}
 	return c.convolver.owner

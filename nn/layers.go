@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/gpuwhy/gpuwhy/internal/nvidia"
 )
@@ -182,7 +183,7 @@ type planned struct {
 func plan(input Shape, layers []Layer) (all []planned, err error) {
 	counts := map[string]int{}
 	for i, layer := range layers {
-		if layer == nil {
+		if value := reflect.ValueOf(layer); layer == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 			return nil, fmt.Errorf("layer %d is nil", i+1)
 		}
 		counts[layer.kind()]++

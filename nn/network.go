@@ -120,10 +120,20 @@ func lent(b *engine.Block) *gpu.Buffer[float32] { return (*gpu.Buffer[float32])(
 func last[T any](items []T) T { return items[len(items)-1] }
 
 // Input is the shape that the first layer takes.
-func (n *Network) Input() Shape { return n.layers[0].in }
+func (n *Network) Input() Shape {
+	if n.resource() == nil {
+		return Shape{}
+	}
+	return n.layers[0].in
+}
 
 // Output is the shape that the last layer gives.
-func (n *Network) Output() Shape { return last(n.layers).out }
+func (n *Network) Output() Shape {
+	if n.resource() == nil {
+		return Shape{}
+	}
+	return last(n.layers).out
+}
 
 func (n *Network) resource() *engine.Resource {
 	if n == nil || n.scope == nil {

@@ -217,7 +217,19 @@ func TestErrorsNameTheLayerAndBothShapes(t *testing.T) {
 			t.Errorf("got %v, which lacks %q", err, want)
 		}
 	}
+	var none *nn.Network
+	if none.Input() != new(nn.Network).Output() || none.Parameters() != nil || none.Update(nn.SGD{}) == nil || (*nn.Convolution[float32])(nil).Forward(few, few, few) == nil ||
+		errorOf(nn.New(d, small, nn.Options{}, (*nn.Conv)(nil))) == nil {
+		t.Error("nil passes for a network, a convolution or a layer")
+	}
+	slopes := func() []float32 {
+		must(n.Backward(must(n.CrossEntropy(n.labels))))
+		return must(n.Parameters()[0].Gradient.Values())
+	}
 	output := must(n.Forward(n.x))
+	if before := slopes(); n.Step(must(gpu.Alloc[float32](d, small.Len())), nil, nn.SGD{}) == nil || !(distance(slopes(), before) < 1e-4) {
+		t.Error("a step that was refused has changed the gradients")
+	}
 	kit.Check(t, errors.Join(output.Close(), errorOf(output.Values()), n.Close(), conv.Close()))
 	for i, err := range []error{n.Close(), n.Step(n.x, n.labels, nn.SGD{}), n.Save(&file), errorOf(output.Values()), errorOf(n.Parameters()[0].Values.Values()), conv.Forward(few, few, few)} {
 		if !errors.Is(err, gpu.ErrClosed) {

@@ -63,8 +63,8 @@ func (n *Network) update(values, velocity *engine.Block) operation {
 	}}
 }
 
-func (n *Network) takeLabels(labels *gpu.Buffer[int32]) error {
-	return n.take(n.labels, tensor("the labels for "+last(n.layers).name, Shape{n.Output().Batch, 1, 1, 1}, labels))
+func (n *Network) asLabels(labels *gpu.Buffer[int32]) given {
+	return tensor("the labels for "+last(n.layers).name, Shape{n.Output().Batch, 1, 1, 1}, labels)
 }
 
 func (n *Network) takeSettings(sgd SGD) error {
@@ -92,7 +92,7 @@ func (n *Network) Softmax() (probabilities *gpu.Buffer[float32], err error) {
 // which Loss reads, and gives the gradient of that for Backward.
 func (n *Network) CrossEntropy(labels *gpu.Buffer[int32]) (outputGradient *gpu.Buffer[float32], err error) {
 	return n.giving(func() (*engine.Block, error) {
-		if err := cmp.Or(n.afterForward(), n.takeLabels(labels)); err != nil {
+		if err := cmp.Or(n.afterForward(), n.take(n.labels, n.asLabels(labels))); err != nil {
 			return nil, err
 		}
 		n.hasLoss = true
@@ -127,11 +127,15 @@ func (n *Network) Update(sgd SGD) error {
 }
 
 func (n *Network) takeBatch(input *gpu.Buffer[float32], labels *gpu.Buffer[int32]) error {
-	if err := cmp.Or(n.takeInput(input), n.takeLabels(labels)); err != nil {
+	// A batch that is refused must leave the last one whole, for Backward.
+	if err := n.asLabels(labels).check(n.turn); err != nil {
+		return err
+	}
+	if err := n.takeInput(input); err != nil {
 		return err
 	}
 	n.hasRun, n.hasLoss = true, true
-	return nil
+	return n.take(n.labels, n.asLabels(labels))
 }
 
 func (n *Network) toGradients() []operation {
@@ -166,7 +170,7 @@ type Timing struct {
 	Took        time.Duration
 }
 
-// Time repeats each operation of a Step by itself, and gives their times in their order. It changes no weight.
+// Time repeats each operation of a Step by itself, and gives their times in their order. It leaves this batch's loss and gradients, and changes no weight.
 func (n *Network) Time(input *gpu.Buffer[float32], labels *gpu.Buffer[int32]) (timings []Timing, err error) {
 	err = n.do(func() error {
 		if err := n.takeBatch(input, labels); err != nil {

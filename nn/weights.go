@@ -18,7 +18,7 @@ type Parameter struct {
 	// Name is as in conv1.weight and dense2.bias.
 	Name  string
 	Sizes []int
-	// Gradient is that of the last Backward or Step.
+	// Gradient is that of the last Backward, Step or Time.
 	Values, Gradient *gpu.Buffer[float32]
 }
 
@@ -72,6 +72,9 @@ func (n *Network) makeWeights() error {
 
 // Parameters lists them in the order of the layers.
 func (n *Network) Parameters() []Parameter {
+	if n == nil {
+		return nil
+	}
 	all := slices.Clone(n.parameters)
 	for i := range all {
 		all[i].Sizes = slices.Clone(all[i].Sizes)

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,8 +22,13 @@ func defaultRuns(took time.Duration) int {
 }
 
 func timeCommand(ctx context.Context, o Options, facts *report.Facts, gauges *gauges) error {
-	m, cards := report.Measurement{Name: report.BenchCommand, Bound: report.BoundUnknown}, facts.Machine.Cards
-	isAtWork := func(card report.Card) bool { return card.Utilisation != nil && *card.Utilisation > 0 }
+	m := report.Measurement{Name: report.BenchCommand, Bound: report.BoundUnknown}
+	cards := slices.DeleteFunc(slices.Clone(facts.Machine.Cards), func(card report.Card) bool { return card.Device == nil })
+	// A card that was at work already, as for a display or for another user, is not the command's for that.
+	isAtWork := func(card report.Card) bool {
+		before := facts.Machine.Card(*card.Device)
+		return computing(card) > computing(*before) || card.Busy() && !before.Busy()
+	}
 	o.Tell("a first run, which is not counted")
 	for run, runs := 0, o.Runs; run <= runs; run++ {
 		var ran child.Outcome

@@ -51,7 +51,7 @@ func (g *gauges) read(cards []report.Card, ours int, keep func(report.Card) bool
 	if g.monitor == nil || !g.monitor.Alive() {
 		return
 	}
-	cards, _ = g.monitor.Use(g.ctx, cards, ours >= 0)
+	cards, _ = g.monitor.Use(g.ctx, cards, true)
 	for _, card := range cards {
 		if ours >= 0 {
 			g.others[card.Index] = max(g.others[card.Index], computing(card)-ours)

@@ -174,15 +174,16 @@ func (s *suite) step(w *probe.Driver, e entry, phase probe.Phase) report.Probe {
 // strikeOff also takes out those that would only go wrong in the same way.
 func (s *suite) strikeOff(failed entry, p report.Probe) {
 	const outOfMemory = 2
-	if p.Code == outOfMemory && strings.HasPrefix(p.Call, "cuMem") && !failed.isStart() {
-		s.skipped[failed.name] = "there is not enough free memory for it"
-		return
+	why := failed.name + " went wrong"
+	if lacksMemory := strings.Contains(p.Detail, "_ALLOC") || p.Code == outOfMemory && strings.HasPrefix(p.Call, "cuMem"); lacksMemory {
+		why = "there is not enough free memory for it"
+	} else {
+		s.facts.Probes = append(s.facts.Probes, p)
 	}
-	s.facts.Probes = append(s.facts.Probes, p)
 	for _, e := range catalogue {
 		sameLibrary := (e.blas || !failed.blas) && (e.dnn || !failed.dnn)
 		if s.skipped[e.name] == "" && (e == failed || sameLibrary && (failed.isStart() || p.Result == report.Overran)) {
-			s.skipped[e.name] = failed.name + " went wrong"
+			s.skipped[e.name] = why
 		}
 	}
 }

@@ -95,6 +95,9 @@ func (f *benchFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 	if f.Devices, f.DriverPatience = f.machine.devices, f.machine.patience; f.DriverPatience <= 0 || f.StepPatience <= 0 || f.Timeout < 0 || f.Runs < 0 || f.Runs > mostRuns {
 		return fmt.Errorf("the timeouts must be above zero, and --runs from 1 to %d", mostRuns)
 	}
+	if f.name != "" && strings.EqualFold(f.name, f.baseline) {
+		return errors.New("--name would replace the very baseline that this run is compared with: give it another")
+	}
 	if cmd.Flags().Changed("name") {
 		err = history.CheckName(f.name)
 	}
@@ -189,12 +192,12 @@ func (a *app) bench(cmd *cobra.Command, f benchFlags) (err error) {
 		err = keep(ctx, benches, f.name, r)
 	}
 	if err != nil && f.name != "" {
-		_ = a.show(cmd, r) // the lost baseline decides the status
+		_ = a.showBeside(cmd, r, baseline.Facts) // the lost baseline decides the status
 		return fmt.Errorf("the baseline %s was not kept: %w", f.name, err)
 	} else if err != nil {
 		r.Facts.Unchecked = append(r.Facts.Unchecked, report.Gap{What: "changes between runs", Why: "they cannot be kept (" + err.Error() + "); set GPUWHY_STATE_DIR to a folder of your own"})
 	}
-	return a.show(cmd, r)
+	return a.showBeside(cmd, r, baseline.Facts)
 }
 
 // keep notes in the report what it is kept as.

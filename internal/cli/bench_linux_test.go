@@ -57,7 +57,8 @@ func benchmarksThatGoWrong(r rig) {
 	}
 	const some = " GPUWHY bench --libs native --runs 1 multiply sgemm conv-single --step-timeout 2s --driver-timeout 2s"
 	r.expect("FAKE_FAULTS=cublasCreate=crash"+some, 1, "The benchmark start-cublas crashes", "Skipped sgemm-small, sgemm and sgemm-large:", "conv-single 2x")
-	r.expect("FAKE_FAULTS=cudnnConvolutionForward=hang"+some, 1, "cudnnConvolutionForward had not returned", "bench start-cudnn --step-timeout 5m", "sgemm-large n =")
+	r.expect("FAKE_FAULTS=cudnnConvolutionForward=hang"+some, 1, "cudnnConvolutionForward had not returned", "bench multiply sgemm conv-single --libs native --step-timeout 5m", "sgemm-large n =")
+	r.expect("FAKE_FAULTS=cublasSgemm=3"+some, 0, "sgemm-large: there is not enough free memory")
 	r.expect("GPUWHY bench copy-on-gpu multiply --size 9GiB --runs 1", 0, "copy-on-gpu: there is not enough free memory")
 }
 
@@ -82,6 +83,11 @@ func baselinesAreKept(r rig) {
 	r.expect(slow+" FAKE_GPUS=80"+launch+" --baseline good", 0, "Different GPUs: Fake 90, and then Fake 80", "!(likely)")
 	r.expect("GPUWHY bench copy-on-gpu --size 1MiB --runs 2 --name small", 0)
 	r.expect("GPUWHY bench copy-on-gpu --size 2MiB --runs 2 --baseline small", 2, "Different sizes: copy-on-gpu is not compared, as it was 1 MiB and is 2 MiB", "Nothing could be compared")
+	r.expect("GPUWHY bench launch-and-wait copy-on-gpu --runs 2", 0)
+	r.expect("GPUWHY bench copy-on-gpu --runs 2 --fail-on never", 0)
+	r.expect(slow+" GPUWHY bench launch-and-wait copy-on-gpu --runs 2 --fail-on never", 0, "launch-and-wait takes", "!Not compared")
+	foreign := strings.NewReplacer(`"machine":{`, `"machine":{"host":"acme-07",`, "/opt/app", "/home/jdoe", "9.0a", "/opt/jdoe/acme-07").Replace(string(kit.Saved(r, "bench-1.json")))
+	r.expect("GPUWHY compare sample "+r.write("foreign.json", foreign)+" --format markdown", 0, "/opt/user-", "!jdoe", "!acme")
 	id := regexp.MustCompile(`(?m)^\d{8}T\S+`).FindString(r.run("GPUWHY compare --list").Stdout)
 	r.expect("GPUWHY compare "+id+" "+id, 0, "by gpuwhy doctor", "copy-pinned-to-gpu", "multiply", "launch")
 	r.expect("GPUWHY_STATE_DIR=/dev/null/state"+launch, 0, "cannot be kept", "!Kept as")
@@ -93,9 +99,10 @@ func commandIsTimed(r rig) {
 	command := " GPUWHY bench --runs 6 -- " + r.script(`echo chatter; sleep "$(cat `+pause+`)"`)
 	r.expect(command, 0, "the median of 6 runs", "The next run of the same is compared", "!chatter")
 	kit.Write(r, pause, []byte("0.5"))
-	r.expect(strings.Replace(command, "-- ", "-- env CUDA_LAUNCH_BLOCKING=1 ", 1), 1, "The command is slower since CUDA_LAUNCH_BLOCKING changed", "gpuwhy bench --baseline 2")
+	r.expect(strings.Replace(command, "-- ", "--name slow -- env CUDA_LAUNCH_BLOCKING=1 ", 1), 1, "The command is slower since CUDA_LAUNCH_BLOCKING changed", "gpuwhy bench --baseline 2")
+	r.expect("FAKE_GPUS=90,61 FAKE_BUSY=90 GPUWHY bench --runs 1 -- echo", 0, "!Meanwhile", "!another program")
 	r.expect("GPUWHY bench --runs 5 -- true", 0, "!Against")
-	r.expect("GPUWHY compare previous last", 0, "Different commands", "1 faster")
+	r.expect("GPUWHY compare slow last", 0, "Different commands", "1 faster")
 	r.expect("LD_LIBRARY_PATH= GPUWHY bench --runs 1 -- true", 0, "the median of 1 run")
 	r.expect("GPUWHY bench -- "+r.script("echo oh dear; exit 3"), 2, "exit status 3", "> oh dear", "gpuwhy run -- sh")
 	r.expect("GPUWHY bench --timeout 200ms -- sleep 60", 2, "had not ended")
@@ -107,6 +114,7 @@ func timingIsHeldAgainstNative(r rig) {
 	for _, trans := range []string{"NT", "TN", "TT"} {
 		r.expect(product+trans+" --against 100s", 1, "96,200,33 "+trans, "times as long as native cuBLAS", "!sgemm-large", "!wrong-results")
 	}
+	r.expect("FAKE_BUSY=90 "+product+"nn --against 1ns", 0, "cannot tell whether")
 	r.expect(product+"nn --against 1ns", 0, "shorter than the work takes")
 }
 
@@ -115,7 +123,7 @@ func wrongCallsOfBench(r rig) {
 		"bench sgem": "The groups are start, launch", "bench --": "name a command", "bench copy -- true": "by itself", "bench --name ../x": "a baseline's name", "bench --name last": "a baseline's name",
 		"bench --shape 1,2": "--shape takes", "bench --shape 99999,99999,1": "2^31", "bench --against 3ms": "--shape takes", "bench --shape 8 --trans X": "--trans takes",
 		"bench copy --shape 8": "for sgemm alone", "bench --size lots": "--size takes", "bench --libs nowhere": "no such file", "bench --libs driver": "has no cuBLAS or cuDNN",
-		"bench --baseline none": "compare --list", "bench --device 4": "no device 4", "compare a": "name two runs", "compare /etc/passwd last": "it is not JSON",
+		"bench --name a --baseline a": "would replace", "bench --baseline none": "compare --list", "bench --device 4": "no device 4", "compare a": "name two runs", "compare /etc/passwd last": "it is not JSON",
 	} {
 		r.expect("GPUWHY "+line, 2, says)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuwhy/gpuwhy/internal/compare"
 	"github.com/gpuwhy/gpuwhy/internal/history"
+	"github.com/gpuwhy/gpuwhy/internal/redact"
 	"github.com/gpuwhy/gpuwhy/internal/render"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 	"github.com/gpuwhy/gpuwhy/internal/saved"
@@ -46,12 +47,22 @@ A run is a saved report or a bundle, of bench, the doctor or run; a baseline's n
 			}
 			return saved.Guard(func() error {
 				facts := report.Facts{OS: after.OS, Time: after.Time, GPUs: after.GPUs, Driver: after.Driver, Comparison: compare.Of(before, after)}
-				return a.finish(cmd, facts)
+				return a.showBeside(cmd, a.judge("compare", facts), before.Facts, after.Facts)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "list the baselines, and this machine's runs that have timings")
 	return cmd
+}
+
+// showBeside is show for a report that quotes other runs, whose names it must hide too.
+func (a *app) showBeside(cmd *cobra.Command, r report.Report, others ...report.Facts) error {
+	var from audience
+	if a.output.redacts() {
+		from.redactor = localRedactor()
+		redact.Learn(from.redactor, others)
+	}
+	return a.present(cmd, r, from)
 }
 
 func keptRuns(ctx context.Context) (named, benches, doctors []history.Kept, err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpuwhy/gpuwhy/internal/history"
 	"github.com/gpuwhy/gpuwhy/internal/phrase"
@@ -19,6 +20,9 @@ import (
 var drift = map[report.Bound]float64{
 	report.BoundUnknown: 0.01, report.BoundByGPU: 0.02, report.BoundByLink: 0.04, report.BoundByHost: 0.2, report.BoundByStart: 0.5,
 }
+
+// processDrift is in seconds, and comes on top for a command, whose start depends on what else the host does.
+const processDrift = 0.003
 
 // Timings gives all that a report has timed, but for what was skipped or is damaged.
 func Timings(f report.Facts) []report.Measurement {
@@ -59,7 +63,7 @@ func fromRates(p report.Probe) []report.Measurement {
 func sideOf(run history.Kept) report.Side {
 	bench := cmp.Or(run.Bench, &report.Bench{})
 	s := report.Side{
-		Name: run.Name, Command: run.Command, Time: run.Time, Cards: cmp.Or(run.Machine, &report.Machine{}).Cards, Loads: bench.Loads, Arguments: bench.Arguments,
+		Name: run.Name, Command: run.Command, Time: run.Time, Host: cmp.Or(run.Machine, &report.Machine{}).Host, Cards: cmp.Or(run.Machine, &report.Machine{}).Cards, Loads: bench.Loads, Arguments: bench.Arguments,
 		Timed: slices.Concat(bench.Command, cmp.Or(run.Run, &report.Run{}).Command),
 	}
 	if run.Driver != nil {
@@ -137,16 +141,30 @@ func difference(c *report.Comparison, before, after report.Measurement) report.D
 	if before.Brief || after.Brief {
 		allowed *= 2
 	}
+	if after.Bound == report.BoundUnknown {
+		allowed += processDrift / slices.Min(before.Samples)
+	}
 	d.Ratio, d.P, d.Trend = stats.Compare(before.Samples, after.Samples, allowed)
 	d.Before.Seconds, d.Before.Samples, d.After.Seconds, d.After.Samples = stats.Median(before.Samples), nil, stats.Median(after.Samples), nil
-	then, _ := c.Before.CardOf(before)
-	now, _ := c.After.CardOf(after)
-	if d.OtherGPU = then.Name != now.Name && then.Name != "" && now.Name != ""; d.OtherGPU {
-		caveat(c, fmt.Sprintf("Different GPUs: %s, and then %s. So a difference is no fault.", then.Name, now.Name))
-	} else if then.UUID != now.UUID && then.UUID != "" && now.UUID != "" {
+	then, thenIDs := gpusOf(c.Before, before)
+	now, nowIDs := gpusOf(c.After, after)
+	if d.OtherGPU = then != now && then != "" && now != ""; d.OtherGPU {
+		caveat(c, fmt.Sprintf("Different GPUs: %s, and then %s. So a difference is no fault.", then, now))
+	} else if thenIDs != nowIDs && thenIDs != "" && nowIDs != "" {
 		caveat(c, "Different cards of the same model.")
 	}
 	return d
+}
+
+// gpusOf names the card that was timed or, for a command, all that it could use.
+func gpusOf(s report.Side, m report.Measurement) (models, ids string) {
+	var names, uuids []string
+	for _, card := range s.Cards {
+		if m.On(card) || m.Device == nil && card.Device != nil {
+			names, uuids = append(names, card.Name), append(uuids, card.UUID)
+		}
+	}
+	return phrase.List(slices.Compact(slices.Sorted(slices.Values(names)))), strings.Join(slices.Sorted(slices.Values(uuids)), "")
 }
 
 // changes adds to those of the machine and its software the ones that only a benchmark sees.
@@ -160,8 +178,11 @@ func changes(c *report.Comparison, before, after report.Facts) (all []report.Cha
 	if add(rules.CommandChange, shell.Command(c.Before.Timed), shell.Command(c.After.Timed)); len(all) > 0 {
 		caveat(c, "Different commands.")
 	}
+	if len(c.Differences) > 0 && (before.Machine == nil || after.Machine == nil) {
+		caveat(c, "A report of run has few of the machine's facts and variables, so changes may be missing. gpuwhy bench -- COMMAND keeps them all.")
+	}
 	if (before.Machine == nil) != (after.Machine == nil) {
-		before.Environment, after.Environment, before.Machine, after.Machine = nil, nil, nil, nil // run reads fewer of them
+		before.Environment, after.Environment, before.Machine, after.Machine = nil, nil, nil, nil
 	}
 	all = append(all, rules.Changes(before, after, "")...)
 	for _, d := range c.Differences {
@@ -170,28 +191,14 @@ func changes(c *report.Comparison, before, after report.Facts) (all []report.Cha
 		} else if old.Version != now.Version { // a jar's library is in another folder in each run
 			add(rules.LibraryChange(now), old.Version+" in "+report.Copy{Path: old.Library}.Folder(), now.Version+" in "+report.Copy{Path: now.Library}.Folder())
 		}
-		then, _ := c.Before.CardOf(d.Before)
-		if now, _ := c.After.CardOf(d.After); then.Loaded && now.Loaded && then.Link.Width > 0 && now.Link.Width > 0 && d.After.Bound == report.BoundByLink {
+		then, thenLoad := c.Before.CardOf(d.Before)
+		now, nowLoad := c.After.CardOf(d.After)
+		if then.Loaded && now.Loaded && then.Link.Width > 0 && now.Link.Width > 0 && d.After.Bound == report.BoundByLink {
 			add(fmt.Sprintf("GPU %d's link", now.Index), then.Link.String(), now.Link.String())
+		}
+		if loss, isKnown := nowLoad.ClockLoss(thenLoad); isKnown && math.Abs(loss) > 0.05 && then.Name == now.Name {
+			add(fmt.Sprintf("GPU %d's clock under load", now.Index), fmt.Sprint(thenLoad.MHz, " MHz"), fmt.Sprint(nowLoad.MHz, " MHz"))
 		}
 	}
 	return all
-}
-
-// WithEarlier picks what a run is held against by default: the last of bench that timed the same on the same model of GPU.
-// With none, it is the doctor's last before an upgrade, or else its last. It gives nil if there is none.
-func WithEarlier(now history.Kept, benches, doctors history.History) *report.Comparison {
-	candidates := doctors.Timed()
-	if i := doctors.BeforeUpgrade(now.Facts); i >= 0 {
-		candidates = append(candidates, doctors.Kept(i))
-	}
-	for _, earlier := range slices.Backward(append(candidates, benches.Timed()...)) {
-		if !slices.Equal(sideOf(earlier).Timed, now.Bench.Command) {
-			continue
-		}
-		if c := Of(earlier, now); slices.ContainsFunc(c.Differences, func(d report.Difference) bool { return !d.OtherGPU }) {
-			return c
-		}
-	}
-	return nil
 }

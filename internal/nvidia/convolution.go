@@ -82,6 +82,9 @@ func (c Convolution) Algorithms(pass Pass, measure bool) (algorithms []Algorithm
 	if measure {
 		name = "cudnnFindConvolution" + string(pass) + "Algorithm"
 	}
+	if !c.dnn.has(name) {
+		return nil, nil // cuDNN 6 has no such list
+	}
 	var count int32
 	first, second, result := c.operands(pass)
 	err = c.dnn.call(name, num(c.dnn.context), first, second, num(c.setting), result, num(len(results)), at(&count), start(results))

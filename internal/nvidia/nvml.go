@@ -72,8 +72,8 @@ func (d nvmlDevice) text(what string) string {
 	return untilZero(buffer)
 }
 
-// Card reads all that NVML knows of one.
-func (n NVML) Card(index int) report.Card {
+// Card reads what it is and who uses it and, in full, all else that NVML knows. Each reading holds up other programs' calls.
+func (n NVML) Card(index int, inFull bool) report.Card {
 	card := report.Card{Index: index}
 	d, err := n.open(index)
 	if err != nil {
@@ -84,7 +84,9 @@ func (n NVML) Card(index int) report.Card {
 		return card
 	}
 	d.identity(&card)
-	d.use(&card)
+	if d.use(&card); !inFull {
+		return card
+	}
 	d.memoryHealth(&card)
 	card.LimitWatts, card.DefaultWatts = float64(d.number("EnforcedPowerLimit"))/1000, float64(d.number("PowerManagementDefaultLimit"))/1000
 	card.MaxMHz = d.number("MaxClockInfo", num(clockSM))

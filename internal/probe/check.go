@@ -76,7 +76,7 @@ var (
 // Cards asks NVML, which makes no context.
 func (d *Driver) Cards(ctx context.Context) Inventory { return d.inventory(ctx, true) }
 
-// Glance is Cards for a GPU that is expected to be busy, so it does not wait to see whether that is only a leftover.
+// Glance is Cards beside other programs: it reads only what each is and who uses it, and does not wait to see whether a load is a leftover.
 func (d *Driver) Glance(ctx context.Context) Inventory { return d.inventory(ctx, false) }
 
 type useRequest struct {
@@ -89,9 +89,9 @@ func (d *Driver) Use(ctx context.Context, cards []report.Card, withUsers bool) (
 	return worker.Call(ctx, d.Process, d.patience, useStep, useRequest{cards, withUsers})
 }
 
-func (d *Driver) inventory(ctx context.Context, settle bool) (inventory Inventory) {
+func (d *Driver) inventory(ctx context.Context, inFull bool) (inventory Inventory) {
 	probe := d.watched(Check{Step: report.StepNVML}, Watch{Deadline: d.patience}, func(overdue func() time.Duration) (_ report.Probe, err error) {
-		inventory, err = worker.CallWatched(ctx, d.Process, d.patience, overdue, cardsStep, settle)
+		inventory, err = worker.CallWatched(ctx, d.Process, d.patience, overdue, cardsStep, inFull)
 		return inventory.Probe, err
 	})
 	inventory.Probe = probe

@@ -13,22 +13,22 @@ import (
 // monitor keeps NVML open, which also keeps the GPUs awake for the other workers.
 type monitor struct{ nvml nvidia.NVML }
 
-func (m *monitor) cards(settle bool, announce worker.Announce) (inventory Inventory, err error) {
+func (m *monitor) cards(inFull bool, announce worker.Announce) (inventory Inventory, err error) {
 	count := 0
 	if m.nvml, err = nvidia.LoadNVML(announce); err == nil {
 		inventory.Release = m.nvml.Release()
 		count, err = m.nvml.Count()
 	}
 	for index := range count {
-		inventory.Cards = append(inventory.Cards, m.nvml.Card(index))
+		inventory.Cards = append(inventory.Cards, m.nvml.Card(index, inFull))
 	}
 	// Utilisation lags, so it may show a program that has just ended, such as the last gpuwhy.
 	const lag, tries = 150 * time.Millisecond, 4
-	for try := 0; settle && try < tries && slices.ContainsFunc(inventory.Cards, report.Card.Busy); try++ {
+	for try := 0; inFull && try < tries && slices.ContainsFunc(inventory.Cards, report.Card.Busy); try++ {
 		time.Sleep(lag)
 		for index, card := range inventory.Cards {
 			if card.Busy() {
-				inventory.Cards[index] = m.nvml.Card(index)
+				inventory.Cards[index] = m.nvml.Card(index, inFull)
 			}
 		}
 	}

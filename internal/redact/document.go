@@ -27,6 +27,8 @@ func (r *Redactor) learnPart(part any) {
 	switch p := part.(type) {
 	case report.Machine:
 		r.LearnHost(p.Host)
+	case report.Side:
+		r.LearnHost(p.Host)
 	case report.Text:
 		for _, name := range p.Users {
 			r.LearnUser(name)
@@ -86,6 +88,8 @@ func (r *Redactor) replaceNames(original, copied any) {
 	switch p := original.(type) {
 	case report.Machine:
 		replace(host, p.Host, &copied.(*report.Machine).Host)
+	case report.Side:
+		replace(host, p.Host, &copied.(*report.Side).Host)
 	case report.Cache:
 		replace(user, p.OtherOwner, &copied.(*report.Cache).OtherOwner)
 		replace(user, p.SudoUser, &copied.(*report.Cache).SudoUser)

@@ -34,7 +34,7 @@ func benchCharts(b *report.Bench) []Chart {
 func comparisonCharts(c *report.Comparison) []Chart {
 	chart := Chart{Title: "Time, against the earlier run", Note: "The outline is the earlier time."}
 	for _, d := range shownDifferences(cmp.Or(c, &report.Comparison{}), true) {
-		bar := Bar{Label: d.After.Name, Value: d.Ratio.Median, Ceiling: 1, Text: phrase.Ratio(d.Ratio.Median) + ", " + trendWords[d.Trend].text}
+		bar := Bar{Label: c.Label(d), Value: d.Ratio.Median, Ceiling: 1, Text: phrase.Ratio(d.Ratio.Median) + ", " + trendWords[d.Trend].text}
 		switch d.Trend {
 		case report.Slower:
 			bar.Tone = toneWarning

@@ -153,8 +153,17 @@ func (m Measurement) On(card Card) bool {
 func (b *Bench) LoadOn(card Card) Load { return loadOn(cmp.Or(b, &Bench{}).Loads, card) }
 
 func loadOn(loads []Load, card Card) Load {
-	if i := slices.IndexFunc(loads, func(l Load) bool { return l.Device == card.Number() }); i >= 0 {
+	if i := slices.IndexFunc(loads, func(l Load) bool { return card.Device != nil && l.Device == *card.Device }); i >= 0 {
 		return loads[i]
 	}
 	return Load{}
+}
+
+// ClockLoss gives the share by which work that the clock bounds takes longer than in the earlier load.
+func (l Load) ClockLoss(earlier Load) (share float64, isKnown bool) {
+	const fewestReadings = 3 // one may be from before the clock has risen
+	if min(l.Readings, earlier.Readings) < fewestReadings || min(l.MHz, earlier.MHz) <= 0 {
+		return 0, false
+	}
+	return float64(earlier.MHz)/float64(l.MHz) - 1, true
 }

@@ -1,6 +1,10 @@
 package report
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Comparison holds one run's timings against another's.
 type Comparison struct {
@@ -18,6 +22,7 @@ type Side struct {
 	Name    string    `json:"name"`
 	Command string    `json:"command"`
 	Time    time.Time `json:"time,omitzero"`
+	Host    string    `json:"host,omitempty"`
 	Driver  string    `json:"driver,omitempty"`
 	// Timed is the user's command, if that is what was timed.
 	Timed     []string `json:"timed,omitempty"`
@@ -52,15 +57,27 @@ const (
 	TooFew      Trend = "too-few-samples"
 )
 
-// CardOf gives the card that a measurement was taken on, and its state meanwhile. For a user's command it is the first that was at work.
+// CardOf gives the card that a measurement was taken on, and its state meanwhile. For a user's command it is the one that was seen at work most, if any.
 func (s Side) CardOf(m Measurement) (Card, Load) {
 	for _, card := range s.Cards {
-		if m.On(card) || m.Device == nil && len(s.Loads) > 0 && s.Loads[0].Device == card.Number() {
+		if m.On(card) || m.Device == nil && len(s.Loads) > 0 && card.Device != nil && s.Loads[0].Device == *card.Device {
 			return card, loadOn(s.Loads, card)
 		}
 	}
-	if m.Device == nil && len(s.Cards) > 0 {
-		return s.Cards[0], Load{}
-	}
 	return Card{}, Load{}
+}
+
+// Label names a row, with its GPU or its library's folder if other rows have its name.
+func (c Comparison) Label(d Difference) string {
+	label, m := d.After.Name, d.After
+	twin := func(differs func(Measurement) bool) bool {
+		return slices.ContainsFunc(c.Differences, func(o Difference) bool { return o.After.Name == m.Name && differs(o.After) })
+	}
+	if m.Device != nil && twin(func(o Measurement) bool { return o.Device != nil && *o.Device != *m.Device }) {
+		label += fmt.Sprint(" on GPU ", *m.Device)
+	}
+	if twin(func(o Measurement) bool { return o.Library != m.Library }) {
+		label += " from " + Copy{Path: m.Library}.Folder()
+	}
+	return label
 }

@@ -106,8 +106,8 @@ func stuck(in input, _ *report.Machine) []report.Finding {
 			f.Evidence = append(f.Evidence, progress(p))
 		}
 		longer := in.again(p.Target, "--step-timeout 2m --driver-timeout 2m")
-		if name, is := p.Step.Benchmark(); is {
-			longer = "gpuwhy bench " + in.shell.Quote(name) + " --step-timeout 5m"
+		if in.Bench != nil {
+			longer = in.shell.Command(slices.Concat([]string{"gpuwhy", "bench"}, in.Bench.Arguments)) + " --step-timeout 5m"
 		}
 		if judgeStall(p) == hung && p.Step != report.StepLoadLibrary {
 			f.Fixes = append(in.experiments(p), check("rule out that it is only very slow", longer))
@@ -138,7 +138,9 @@ func (in input) experiments(p report.Probe) []report.Fix {
 	case report.StepPageable, report.StepPinned, report.StepLink:
 		return []report.Fix{otherDriver, next("if it stays, try the card in another slot, since the transfer itself never ends", "")}
 	default:
-		if p.Library != "" {
+		if _, is := p.Step.Benchmark(); is {
+			return []report.Fix{next("try the GPU step by step", in.again(p.Library, ""))}
+		} else if p.Library != "" {
 			return []report.Fix{next("the GPU passed its own steps, so try another version of this library, and then another driver", "")}
 		}
 		return []report.Fix{otherDriver}

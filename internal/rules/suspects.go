@@ -56,7 +56,10 @@ func blamed(id string) func(input) []report.Finding {
 			r := slowRow{input: in, Comparison: c, Difference: d}
 			r.then, r.thenLoad = c.Before.CardOf(d.Before)
 			r.now, r.nowLoad = c.After.CardOf(d.After)
-			s := cmp.Or(r.otherPrograms(), r.heldClocks(), r.narrowerLink(), r.knownVariable(), r.ownChange(), r.driverChange(), r.linkAlone(), r.anyChange())
+			if r.then.Name != r.now.Name { // a command was seen on two different cards, or on none
+				r.then, r.thenLoad, r.now, r.nowLoad = report.Card{}, report.Load{}, report.Card{}, report.Load{}
+			}
+			s := cmp.Or(r.otherPrograms(), r.heldClocks(), r.narrowerLink(), r.knownVariable(), r.longStart(), r.ownChange(), r.systemChange(), r.linkAlone(), r.anyChange())
 			if len(rows[s]) == 0 {
 				suspects = append(suspects, s)
 			}
@@ -81,7 +84,7 @@ func (in input) slowerFor(s suspect, rows []report.Difference) report.Finding {
 	}
 	f := diagnosis(report.Warning, s.confidence, subject+" slower"+s.since)
 	for _, d := range rows[:min(len(rows), mostRows)] {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s takes %s, and took %s: %s.", d.After.Name, phrase.Timing(d.After.Seconds.Median), phrase.Timing(d.Before.Seconds.Median), phrase.Ratio(d.Ratio.Median)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s takes %s, and took %s: %s.", c.Label(d), phrase.Timing(d.After.Seconds.Median), phrase.Timing(d.Before.Seconds.Median), phrase.Ratio(d.Ratio.Median)))
 	}
 	f.Evidence = append(f.Evidence, s.evidence)
 	isSure := func(d report.Difference) bool { return d.Trend == report.Slower }
@@ -118,29 +121,32 @@ var HoldWords = map[report.Hold]string{
 	report.HeldByHeat: "heat", report.HeldByBrake: "the power supply's brake",
 }
 
+// heldClocks needs the clock's fall to explain half of the loss. Without readings of both runs, as against the doctor's, it goes by the limit and the holds.
 func (r slowRow) heldClocks() suspect {
-	if bound := r.measured().Bound; bound == report.BoundByLink || bound == report.BoundByStart || r.measured().Bytes > 0 && bound == report.BoundByHost {
+	loss, isKnown := r.nowLoad.ClockLoss(r.thenLoad)
+	if m := r.measured(); m.Bound == report.BoundByStart || m.Bytes > 0 && m.Bound != report.BoundByGPU || isKnown && 2*loss < r.Ratio.Median-1 {
 		return suspect{}
 	}
-	if r.now.LimitWatts > 0 && r.now.LimitWatts < r.then.LimitWatts*0.98 && r.measured().Bound != report.BoundByHost {
-		return suspect{throttlingID, report.Likely, " under a lower power limit", fmt.Sprintf("The limit of %s was %.0f W, and is %.0f W.", r.now.Label(), r.then.LimitWatts, r.now.LimitWatts),
+	clocks := when(isKnown, fmt.Sprintf(" It ran at %d MHz, and runs at %d.", r.thenLoad.MHz, r.nowLoad.MHz))
+	if r.now.LimitWatts > 0 && r.now.LimitWatts < r.then.LimitWatts*0.98 && (isKnown || r.measured().Bound != report.BoundByHost) {
+		return suspect{throttlingID, likelyIf(isKnown), " under a lower power limit", fmt.Sprintf("The limit of %s was %.0f W, and is %.0f W.", r.now.Label(), r.then.LimitWatts, r.now.LimitWatts) + clocks,
 			cure("as administrator, restore the limit if the power supply allows", fmt.Sprintf("nvidia-smi -i %d -pl %.0f", r.now.Index, r.then.LimitWatts))}
 	}
-	// The doctor reads the clock too briefly, so against its run only a hold that is a fault counts.
-	isLower := r.nowLoad.MHz > 0 && float64(r.nowLoad.MHz) < 0.97*float64(r.thenLoad.MHz)
+	s := suspect{throttlingID, report.Likely, ", as the GPU's clock is lower", "The driver gives no reason for the clock of " + r.now.Label() + "." + clocks,
+		cure("on a laptop, plug it in and pick the performance profile. Otherwise look at its cooling and its settings", "nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER,CLOCK")}
 	for _, hold := range []report.Hold{report.HeldByHeat, report.HeldByBrake, report.HeldByHardware, report.HeldBySetting, report.HeldByPowerCap} {
-		isFault := hold != report.HeldByPowerCap && r.thenLoad.MHz == 0 && !slices.Contains(r.then.HeldBy, hold)
-		if !slices.Contains(r.nowLoad.HeldBy, hold) || !isLower && !isFault {
+		if !slices.Contains(r.nowLoad.HeldBy, hold) || !isKnown && (hold == report.HeldByPowerCap || slices.Contains(r.then.HeldBy, hold)) {
 			continue
 		}
-		fix := cure("check its cooler, its fans and its power cables; on a laptop, plug it in", "nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER")
-		if hold == report.HeldBySetting {
-			fix = cure("as administrator, free its clocks", fmt.Sprintf("nvidia-smi -i %d --reset-gpu-clocks", r.now.Index))
+		if s.evidence = fmt.Sprintf("%s was held by %s, at up to %d °C.", r.now.Label(), HoldWords[hold], r.nowLoad.Celsius) + clocks; hold == report.HeldBySetting {
+			s.fix = cure("as administrator, free its clocks", fmt.Sprintf("nvidia-smi -i %d --reset-gpu-clocks", r.now.Index))
 		}
-		return suspect{throttlingID, report.Likely, ", as the GPU's clocks are held down", fmt.Sprintf("%s was held by %s, at %d MHz and %d °C%s.",
-			r.now.Label(), HoldWords[hold], r.nowLoad.MHz, r.nowLoad.Celsius, when(isLower, fmt.Sprintf("; before, it ran at %d MHz", r.thenLoad.MHz))), fix}
+		return s
 	}
-	return suspect{}
+	if !isKnown {
+		return suspect{}
+	}
+	return s
 }
 
 var reseat = cure("seat the card anew, in the full-width slot nearest the processor and with no riser, and set the slot's speed to Auto in the firmware", "")
@@ -163,24 +169,6 @@ func (r slowRow) linkAlone() suspect {
 		next("see how the card is attached", "nvidia-smi topo -m")}
 }
 
-// costlyVariables says what each does, and whether that reaches work which keeps the GPU busy for long.
-var costlyVariables = map[string]struct {
-	effect string
-	onGPU  bool
-}{
-	"CUDA_LAUNCH_BLOCKING":              {"It makes each launch wait for its kernel.", true},
-	"CUDA_FORCE_PTX_JIT":                {"It makes the driver compile all code anew.", true},
-	"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": {"It gives the program only a part of the GPU.", true},
-	"NVIDIA_TF32_OVERRIDE":              {"It decides whether single precision may use the tensor cores.", true},
-	"CUBLAS_WORKSPACE_CONFIG":           {"It limits which kernels cuBLAS can pick.", true},
-	"CUDA_INJECTION64_PATH":             {"It loads a tool into each CUDA program.", true},
-	"CUDA_MODULE_LOADING":               {"It decides whether all kernels are loaded at the start.", false},
-	"CUDA_CACHE_DISABLE":                {"It decides whether compiled code is kept.", false},
-	"CUBLAS_LOGINFO_DBG":                {"It logs each call of cuBLAS.", false},
-	"CUDNN_LOGLEVEL_DBG":                {"It logs calls of cuDNN.", false},
-	"PYTORCH_NO_CUDA_MEMORY_CACHING":    {"It makes PyTorch ask the driver for each tensor's memory.", false},
-}
-
 func (r slowRow) change(matches func(report.Change) bool) (report.Change, bool) {
 	if i := slices.IndexFunc(r.Changes, matches); i >= 0 {
 		return r.Changes[i], true
@@ -192,21 +180,14 @@ func (r slowRow) named(what ...string) (report.Change, bool) {
 	return r.change(func(c report.Change) bool { return slices.Contains(what, c.What) })
 }
 
-func (r slowRow) knownVariable() suspect {
-	c, found := r.change(func(c report.Change) bool {
-		variable, isCostly := costlyVariables[c.What]
-		// Those that only switch a cost on cannot slow anything by going.
-		isOff := (c.After == "" || c.After == "0") && !slices.Contains([]string{"NVIDIA_TF32_OVERRIDE", "CUDA_MODULE_LOADING"}, c.What)
-		return isCostly && !isOff && r.measured().Bound != report.BoundByLink && (variable.onGPU || r.measured().Bound != report.BoundByGPU)
-	})
-	if !found {
+// longStart is for a loss that loading alone does not explain.
+func (r slowRow) longStart() suspect {
+	const seconds = 2
+	if m := r.measured(); !isStart(m) || m.Library == "" || m.Seconds.Median < r.Difference.Before.Seconds.Median+seconds {
 		return suspect{}
 	}
-	undo := r.shell.Unset(c.What)
-	if c.Before != "" {
-		undo = r.shell.Set(c.What, r.shell.Quote(c.Before))
-	}
-	return suspect{slowerID, report.Likely, " since " + c.What + " changed", phrase.Capital(c.Sentence()) + ". " + costlyVariables[c.What].effect, cure("put it back", undo)}
+	return suspect{slowerID, report.Likely, " by seconds, as when the driver compiles at each start", "That takes a library with no machine code for the GPU, and a cache that does not keep it.",
+		next("examine the library and the cache", "gpuwhy "+r.shell.Paths(r.measured().Library))}
 }
 
 // ownChange is one of the very code that was timed.
@@ -214,8 +195,7 @@ func (r slowRow) ownChange() suspect {
 	if c, found := r.named(CommandChange); found {
 		return suspect{slowerID, report.Likely, " than the other command", phrase.Capital(c.Sentence()) + ".", next("see where its time goes", "gpuwhy run -- "+c.After)}
 	}
-	c, found := r.named(LibraryChange(r.measured()))
-	found = found && r.measured().Library != ""
+	c, found := r.named(when(isCuDNNs(r.measured()), "cuDNN"), when(isCuBLASs(r.measured()), "cuBLAS"))
 	if r.measured().Name == report.BenchCommand {
 		c, found = r.change(func(c report.Change) bool { return c.Software })
 	}
@@ -230,16 +210,19 @@ func (r slowRow) ownChange() suspect {
 	return suspect{slowerID, likelyIf(!driverToo), " since " + c.What + " changed", c.Sentence() + "." + when(driverToo, " The driver has changed too."), cure("go back to the earlier version, or try a newer one", "")}
 }
 
-func (r slowRow) driverChange() suspect {
+func (r slowRow) systemChange() suspect {
 	if r.then.DriverModel == "TCC" && r.now.DriverModel == "WDDM" {
 		return suspect{driverRegression, report.Likely, " since the driver's mode changed", r.now.Label() + " was in TCC mode, and is in WDDM, where Windows schedules each launch.",
 			cure("if it has no display, run this as administrator, and restart", fmt.Sprintf("nvidia-smi -i %d -dm 1", r.now.Index))}
 	}
 	c, found := r.named("driver")
-	if !found {
+	system, systemToo := r.named("system", "kernel")
+	if !found && systemToo && r.measured().Bound != report.BoundByGPU {
+		return suspect{slowerID, report.Likely, " since the system changed", "The " + system.Sentence() + ". Launches, copies and start-up go through it.",
+			cure("install the newest driver for this system from "+driverPageURL+", and look at its power settings", "")}
+	} else if !found {
 		return suspect{}
 	}
-	_, systemToo := r.named("system", "kernel")
 	return suspect{driverRegression, report.Likely, " since the driver changed", "The " + c.Sentence() + "." + when(systemToo, " The system has changed too."),
 		cure("install the newest driver from "+driverPageURL+", or go back to "+c.Before, "")}
 }

@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuwhy/gpuwhy/internal/cache"
 	"github.com/gpuwhy/gpuwhy/internal/compat"
@@ -38,6 +41,7 @@ func (c *Cache) Dir() string {
 func (c *Cache) Close() {
 	if c.own != nil {
 		c.own.remove()
+		c.own = nil
 	}
 }
 
@@ -86,10 +90,11 @@ func From(ctx context.Context, paths []string, patience time.Duration) (*Cache, 
 	if err != nil {
 		return nil, err
 	}
-	c, facts, isSeeded := &Cache{Seeds: passedOver}, machine(ctx, patience), false
+	c, isSeeded := &Cache{Seeds: passedOver}, false
+	facts := sync.OnceValue(func() report.Facts { return machine(ctx, patience) })
 	for _, file := range files {
 		s := report.Seed{File: file}
-		if s.Added, err = c.add(ctx, file, facts); err != nil {
+		if s.Added, err = c.add(ctx, file, facts, len(files) == 1); err != nil {
 			s.PassedOver = err.Error()
 		}
 		c.Seeds, isSeeded = append(c.Seeds, s), isSeeded || err == nil
@@ -98,9 +103,8 @@ func From(ctx context.Context, paths []string, patience time.Duration) (*Cache, 
 		return c, nil
 	}
 	// The user's cache outlives the run, so it is the better one if it works.
-	if settings, err := cache.Settings(facts, ""); err == nil && serves(cache.Inspect(ctx, settings).Cache) {
+	if settings, err := cache.Settings(facts(), ""); err == nil && serves(cache.Inspect(ctx, settings).Cache) {
 		c.Close()
-		c.own = nil
 	} else if c.own == nil {
 		c.own, _ = newFolder(ctx, 0)
 	}
@@ -111,7 +115,8 @@ func serves(c report.Cache) bool {
 	return c.Usable() && c.Unknown == "" && c.OtherOwner == "" && c.Storage != report.OnNetwork
 }
 
-func (c *Cache) add(ctx context.Context, path string, facts report.Facts) (added report.Amount, err error) {
+// add unpacks an export that is the only one while NVML is still being asked.
+func (c *Cache) add(ctx context.Context, path string, facts func() report.Facts, isOnly bool) (added report.Amount, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return added, errors.Unwrap(err)
@@ -122,15 +127,23 @@ func (c *Cache) add(ctx context.Context, path string, facts report.Facts) (added
 		return added, err
 	}
 	defer archive.Close()
-	if _, err := archive.CheckFor(facts); err != nil {
-		return added, err
+	checking, unpacking := errgroup.WithContext(ctx)
+	fits := sync.OnceValue(func() error { _, err := archive.CheckFor(facts()); return err })
+	if !isOnly && fits() != nil {
+		return added, fits()
 	}
+	checking.Go(fits)
 	if c.own == nil {
-		if c.own, err = newFolder(ctx, archive.Bytes); err != nil {
-			return added, err
-		}
+		c.own, err = newFolder(ctx, archive.Bytes)
 	}
-	entries, _, err := archive.Import(ctx, c.own.cache())
-	added, _ = cache.Describe(entries)
+	if err == nil {
+		var entries []cache.Entry
+		entries, _, err = archive.Import(unpacking, c.own.cache())
+		added, _ = cache.Describe(entries)
+	}
+	if misfit := checking.Wait(); misfit != nil {
+		c.Close()
+		return report.Amount{}, misfit
+	}
 	return added, err
 }

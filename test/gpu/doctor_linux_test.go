@@ -95,9 +95,10 @@ func TestEachFaultIsNamedFirst(t *testing.T) {
 }
 
 func TestOldCuBLASIsMendedAndThenFoundWrong(t *testing.T) {
-	r, library := newRig(t), filepath.Join(os.Getenv("GPUWHY_CUDA92"), "libcublas.so.9.2")
-	if _, err := os.Stat(library); err != nil || r.arch != 90 {
-		t.Skip("needs an sm_90 GPU, and GPUWHY_CUDA92")
+	r := newRig(t)
+	library := r.old("cublas")
+	if r.arch != 90 {
+		t.Skip("needs an sm_90 GPU")
 	}
 	home := t.TempDir()
 	kit.Write(t, filepath.Join(home, ".profile"), []byte("export CUDA_CACHE_MAXSIZE=20000000\n"))

@@ -2,11 +2,12 @@ package gpu_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	kit "github.com/gpuwhy/gpuwhy/internal/testkit"
 )
@@ -28,30 +29,46 @@ func BenchmarkCacheFrom(b *testing.B) {
 	} {
 		kit.Succeed(b, nil, command...)
 	}
-	// With the compiler banned, only a hit lets it start.
-	slowest := func(jobs int, says string, before ...string) float64 {
-		seconds := make([]float64, jobs)
+	// slowest gives the seconds until the last of the jobs has started cuBLAS, and until the last has ended. With the compiler banned, only hits let them start.
+	slowest := func(jobs int, before ...string) (started, ended float64) {
+		starts, begin := make([]float64, jobs), time.Now()
 		var all sync.WaitGroup
-		for i := range seconds {
+		for i := range starts {
 			all.Go(func() {
-				asUser := []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "-C", open, "HOME=" + open, "CUDA_DISABLE_PTX_JIT=1"}
-				result := kit.Run(b, nil, slices.Concat(asUser, before, []string{program, "cublas", library})...)
-				if seconds[i] = result.Took.Seconds(); result.Status != 0 || !strings.Contains(result.Stderr, says) {
-					b.Errorf("status %d: %s", result.Status, result.Stderr)
+				asUser := []string{"--reuid=65534", "--regid=65534", "--clear-groups", "env", "-C", open, "HOME=" + open, "CUDA_DISABLE_PTX_JIT=1"}
+				cmd := exec.Command("setpriv", slices.Concat(asUser, before, []string{program, "cublas", library})...)
+				cmd.Stdout = onWrite(func() { starts[i] = time.Since(begin).Seconds() })
+				if err := cmd.Run(); err != nil {
+					b.Error(err)
 				}
 			})
 		}
 		all.Wait()
-		return slices.Max(seconds)
+		return slices.Max(starts), time.Since(begin).Seconds()
 	}
-	var one, eight, plain []float64
 	seeded := []string{gpuwhy, "run", "--cache-from", export}
-	for b.Loop() {
-		one, eight, plain = append(one, slowest(1, "Seeded", seeded...)), append(eight, slowest(8, "Seeded", seeded...)), append(plain, slowest(8, "", "CUDA_CACHE_PATH="+warm))
+	for _, c := range []struct {
+		name   string
+		jobs   int
+		before []string
+	}{{"one", 1, seeded}, {"eight", 8, seeded}, {"eight-on-a-warm-cache", 8, []string{"CUDA_CACHE_PATH=" + warm}}} {
+		b.Run(c.name, func(b *testing.B) {
+			var starts, ends []float64
+			for b.Loop() {
+				started, ended := slowest(c.jobs, c.before...)
+				starts, ends = append(starts, started), append(ends, ended)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(starts), "started-s")
+			b.ReportMetric(slices.Max(starts), "at-worst-s")
+			b.ReportMetric(median(ends), "ended-s")
+		})
 	}
-	b.Logf("one %.2f, eight %.2f, eight on a warm cache without gpuwhy %.2f", one, eight, plain)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(one), "one-s")
-	b.ReportMetric(median(eight), "eight-s")
-	b.ReportMetric(median(plain), "eight-plain-s")
+}
+
+type onWrite func()
+
+func (f onWrite) Write(data []byte) (int, error) {
+	f()
+	return len(data), nil
 }

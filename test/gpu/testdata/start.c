@@ -23,5 +23,6 @@ int main(int argc, char **argv) {
     if (!status) status = ((int (*)(void *))dlsym(library, "curandGenerateSeeds"))(handle);
   }
   printf("%f\n", now() - start);
+  fflush(stdout);
   return status;
 }
