@@ -39,6 +39,9 @@ their lines, and where they cannot decide, gpuwhy gives the candidates and the c
 			if len(names) == 0 {
 				names = []string{"-"}
 			}
+			if err := a.spare(names...); err != nil {
+				return err
+			}
 			for _, name := range names {
 				if err := a.readText(cmd.Context(), &reader, name); err != nil {
 					return err
@@ -82,9 +85,6 @@ func (a *app) readText(ctx context.Context, reader *explain.Reader, name string)
 		if info, err := file.Stat(); err == nil && info.IsDir() {
 			return fmt.Errorf("%s is a folder. Name the logs in it, or for the GPU code in it:\n  gpuwhy scan %s", name, shell.Paths(name))
 		}
-		if saved, err := os.Stat(a.output.save); err == nil && isSameFile(file, saved) {
-			return fmt.Errorf("--save would overwrite %s, which is the text to read", name)
-		}
 		text = file
 	}
 	// A read of a terminal or a pipe cannot be interrupted, so it is left behind.
@@ -106,11 +106,6 @@ func (a *app) readText(ctx context.Context, reader *explain.Reader, name string)
 		}
 		return nil
 	}
-}
-
-func isSameFile(file *os.File, other os.FileInfo) bool {
-	info, err := file.Stat()
-	return err == nil && os.SameFile(info, other)
 }
 
 // withAccount adds a text's facts to this machine's. Where both have one, the machine's counts.

@@ -110,3 +110,10 @@ func TestEachMachineHasANameOfItsOwn(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTheWorstFindingNeedNotComeFirst(t *testing.T) {
+	r := report.Report{Command: "explain", Findings: []report.Finding{{Severity: report.Note}, {Severity: report.Error}, {Severity: report.Warning}}}
+	if worst := fleet.Summarise("a.json", r).Worst; worst != report.Error {
+		t.Errorf("the worst is %s", worst)
+	}
+}

@@ -52,7 +52,7 @@ func Summarise(file string, r report.Report) Machine {
 	m := Machine{Member: report.Member{File: file, Command: r.Command, Time: facts.Time, Exercised: facts.Exercised(), Unfinished: r.Unfinished()}}
 	m.findings, m.Clues.Cache = r.Findings, facts.Cache
 	if len(r.Findings) > 0 {
-		m.Worst = r.Findings[0].Severity
+		m.Worst = slices.MaxFunc(r.Findings, func(a, b report.Finding) int { return a.Severity.Rank() - b.Severity.Rank() }).Severity
 	}
 	models := modelsOf(facts)
 	var counted []string
