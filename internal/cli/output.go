@@ -29,10 +29,10 @@ type app struct {
 }
 
 type outputFlags struct {
-	format, save, bundle, failOn string
-	json, noRedact               bool
-	ignore                       []string
-	acceptances                  []acceptance
+	format, save, bundle, textfile, failOn string
+	json, noRedact                         bool
+	ignore                                 []string
+	acceptances                            []acceptance
 }
 
 // acceptance is one --ignore. Without a pattern it covers the whole finding.
@@ -42,10 +42,11 @@ type acceptance struct {
 }
 
 func (o *outputFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.format, "format", "text", "output: `text|json|markdown|html`")
+	flags.StringVar(&o.format, "format", "text", "output: `text|json|markdown|html|prometheus`")
 	flags.BoolVar(&o.json, "json", false, "short for --format json")
 	flags.StringVar(&o.save, "save", "", "also write the JSON report to `FILE`")
 	flags.StringVar(&o.bundle, "bundle", "", "also write the report, its logs and journal to `FILE.zip`, for support")
+	flags.StringVar(&o.textfile, "textfile", "", "also write the metrics to `FILE.prom`, for node_exporter")
 	flags.BoolVar(&o.noRedact, "no-redact", false, "keep names, addresses and secrets in Markdown, HTML and a bundle")
 	flags.StringVar(&o.failOn, "fail-on", "warning", "least finding that gives status 1: `warning|error|never`")
 	flags.StringArrayVar(&o.ignore, "ignore", nil, "accept a finding, or with `ID[:GLOB]` only for some files")
@@ -55,10 +56,10 @@ func (o *outputFlags) validate() error {
 	if o.json {
 		o.format = "json"
 	}
-	if o.format != "text" && o.format != "json" && !o.isPage() {
-		return fmt.Errorf("--format takes text, json, markdown or html, not %q", o.format)
+	if !slices.Contains([]string{"text", "json", "prometheus"}, o.format) && !o.isPage() {
+		return fmt.Errorf("--format takes text, json, markdown, html or prometheus, not %q", o.format)
 	}
-	if err := o.checkBundle(); err != nil {
+	if err := errors.Join(o.checkBundle(), o.checkTextfile()); err != nil {
 		return err
 	}
 	if !slices.Contains([]string{"warning", "error", "never"}, o.failOn) {
@@ -106,28 +107,34 @@ func (a *app) judge(command string, facts report.Facts, earlier ...report.Facts)
 
 // show is present for a report that was made here and now.
 func (a *app) show(cmd *cobra.Command, r report.Report) error {
-	var from audience
-	if a.output.redacts() {
-		from.redactor = localRedactor()
-	}
-	return a.present(cmd, r, from)
+	return a.present(cmd, r, a.localAudience())
 }
 
-// present writes all that the flags ask for, even if one part fails, and decides the exit status.
+// present writes the report and decides the exit status.
 func (a *app) present(cmd *cobra.Command, r report.Report, from audience) error {
+	if err := a.write(a.stdout, r, from); err != nil {
+		return err
+	}
+	return a.status(cmd, r)
+}
+
+// write gives all that the flags ask for, even if one part fails.
+func (a *app) write(stdout io.Writer, r report.Report, from audience) error {
 	shared := a.shareable(r, from)
 	var err error
 	switch {
 	case a.output.format == "json":
-		err = render.JSON(a.stdout, r)
+		err = render.JSON(stdout, r)
 	case a.output.format == "markdown":
-		err = render.Markdown(a.stdout, shared.Report, shared.Origin)
+		err = render.Markdown(stdout, shared.Report, shared.Origin)
 	case a.output.format == "html":
-		err = render.HTML(a.stdout, shared.Report, shared.Origin)
+		err = render.HTML(stdout, shared.Report, shared.Origin)
+	case a.output.format == "prometheus":
+		err = writeMetrics(stdout, r, from)
 	case from.saved:
-		err = render.Saved(a.stdout, r, terminalOf(a.stdout))
+		err = render.Saved(stdout, r, terminalOf(stdout))
 	default:
-		err = render.Text(a.stdout, r, terminalOf(a.stdout))
+		err = render.Text(stdout, r, terminalOf(stdout))
 	}
 	if a.output.save != "" {
 		err = errors.Join(err, store.WriteFile(a.output.save, func(w io.Writer) error { return render.JSON(w, r) }))
@@ -135,10 +142,10 @@ func (a *app) present(cmd *cobra.Command, r report.Report, from audience) error 
 	if a.output.bundle != "" {
 		err = errors.Join(err, a.writeBundle(shared))
 	}
-	if err != nil {
-		return err
+	if a.output.textfile != "" {
+		err = errors.Join(err, a.writeTextfile(r, from))
 	}
-	return a.status(cmd, r)
+	return err
 }
 
 func (a *app) status(cmd *cobra.Command, r report.Report) error {

@@ -49,6 +49,13 @@ func (o *outputFlags) checkBundle() error {
 	return nil
 }
 
+func (a *app) localAudience() (from audience) {
+	if a.output.redacts() {
+		from.redactor = localRedactor()
+	}
+	return from
+}
+
 // localRedactor knows the names here, which a report of this machine may hold where nothing marks them as names.
 func localRedactor() *redact.Redactor {
 	redactor := redact.New()

@@ -13,6 +13,9 @@ import (
 )
 
 func (e *exam) inspectCache() {
+	if e.NoCache {
+		return
+	}
 	settings, err := cache.Settings(e.facts, "")
 	if err != nil {
 		e.gap("the driver's cache", err.Error(), "")

@@ -36,6 +36,11 @@ type Options struct {
 	ExpectedGPUs int
 	// DriverPatience is the deadline for starting the driver, and StepPatience for each step after.
 	DriverPatience, StepPatience time.Duration
+	// NoCache leaves the user's cache unread, for a check that is about the machine and not its user.
+	NoCache bool
+	// Settings are NAME=VALUE for every worker. Enrol, if given, learns of each before it takes a step, and may refuse it.
+	Settings []string
+	Enrol    func(pid int) error
 	// Earlier gives the facts of earlier runs. A rate that falls short of theirs is measured again for longer.
 	Earlier func() []report.Facts
 }
@@ -92,11 +97,14 @@ func (e *exam) close() {
 }
 
 func (e *exam) start(patience time.Duration, settings ...string) (*probe.Driver, error) {
-	w, err := probe.Start(patience, settings...)
-	if err == nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.workers = append(e.workers, w)
+	w, err := probe.Start(patience, slices.Concat(e.Settings, settings)...)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.workers = append(e.workers, w); e.Enrol != nil {
+		err = e.Enrol(w.PID())
 	}
 	return w, err
 }
