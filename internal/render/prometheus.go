@@ -82,7 +82,7 @@ func (g *gauges) software(facts report.Facts) {
 }
 
 func (g *gauges) fleet(facts report.Facts) {
-	machines := gauge{"fleet_machines", "Machines in each state. Only those that have passed ran a kernel on each GPU with no alarm."}
+	machines := gauge{"fleet_machines", "Machines in each state. Only those that have passed ran a kernel and raised no alarm."}
 	for _, state := range []string{"error", "warning", "unfinished", "untried", "passed"} {
 		g.add(machines, 0, label{"state", state})
 	}

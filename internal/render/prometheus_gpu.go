@@ -2,17 +2,21 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
 func (g *gauges) machine(facts report.Facts) {
-	g.set(gauge{"gpus_exercised", "1 if a kernel ran rightly on every GPU that was tried, and there was one."}, oneIf(facts.Exercised()))
 	g.setKnown(gauge{"gpus_expected", "What --expect-gpus gave."}, float64(facts.ExpectedGPUs))
 	for _, card := range facts.Machine.Cards {
 		gpu := label{"gpu", strconv.Itoa(card.Index)}
 		g.set(gauge{"gpu_readable", "1 if the driver could describe the GPU."}, oneIf(card.Failure == ""), gpu)
+		ran := slices.ContainsFunc(facts.Probes, func(p report.Probe) bool {
+			return card.Device != nil && p.On(*card.Device) && p.Step == report.StepKernel && p.Result == report.Passed
+		})
+		g.set(gauge{"gpu_exercised", "1 if a kernel ran rightly on the GPU, and 0 if it failed or was not tried."}, oneIf(ran), gpu)
 		if card.Failure != "" {
 			continue
 		}
