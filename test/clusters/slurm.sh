@@ -103,6 +103,13 @@ for change in DRAIN DOWN; do
   eventually state_is 'idle|none'
 done
 
+scontrol update NodeName=gpu1 State=DOWN Reason="Not responding"
+node_has FAKE_FAULTS=HandleByIndex=15
+SLURMD_NODENAME=gpu1 eventually sh -c './gpuwhy-health; grep ^gpu-fell-off-bus run/verdict'
+eventually state_is 'drain*'
+expect "Slurm's own reason gives way" "$(state)" 'drain*|gpuwhy: gpu-fell-off-bus*'
+repair
+
 node_has expect_gpus=several
 after_checks 1
 expect "a wrong setting drains nothing" "$(state) $(cat run/verdict)" 'idle|none gpuwhy: invalid argument*'
