@@ -57,9 +57,8 @@ A run is a saved report or a bundle, of bench, the doctor or run; a baseline's n
 
 // showBeside is show for a report that quotes other runs, whose names it must hide too.
 func (a *app) showBeside(cmd *cobra.Command, r report.Report, others ...report.Facts) error {
-	var from audience
+	from := a.localAudience()
 	if a.output.redacts() {
-		from.redactor = localRedactor()
 		redact.Learn(from.redactor, others)
 	}
 	return a.present(cmd, r, from)

@@ -117,3 +117,12 @@ func TestTheWorstFindingNeedNotComeFirst(t *testing.T) {
 		t.Errorf("the worst is %s", worst)
 	}
 }
+
+func TestAGPUThatWasLeftAloneIsNotExercised(t *testing.T) {
+	r := kit.SavedReport(t, "doctor-1.json")
+	whole := fleet.Summarise("a.json", r).Exercised
+	r.Facts.Probes = append(r.Facts.Probes, report.Probe{Step: report.StepContext, Device: new(1), Result: report.Skipped})
+	if !whole || fleet.Summarise("a.json", r).Exercised {
+		t.Errorf("with one GPU it is %v, and no different with a second that was skipped", whole)
+	}
+}

@@ -14,8 +14,9 @@ func (r Report) Unfinished() bool {
 		f.Fleet != nil && slices.ContainsFunc(f.Fleet.Members, func(m Member) bool { return m.Unfinished })
 }
 
-// Exercised says whether a kernel ran rightly on every GPU that was tried, and there was one.
+// Exercised says whether a kernel ran rightly on every GPU that was to be tried, and there was one.
 func (f Facts) Exercised() bool {
 	ran := slices.ContainsFunc(f.Probes, func(p Probe) bool { return p.Step == StepKernel && p.Result == Passed })
-	return ran && !slices.ContainsFunc(f.Probes, func(p Probe) bool { return p.Step == StepKernel && p.Result != Passed })
+	upToKernel := []Step{StepContext, StepAllocate, StepPageable, StepPinned, StepKernel}
+	return ran && !slices.ContainsFunc(f.Probes, func(p Probe) bool { return slices.Contains(upToKernel, p.Step) && p.Result != Passed })
 }
