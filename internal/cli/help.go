@@ -14,6 +14,8 @@ func (a *app) helpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "help [COMMAND|ID|findings]",
 		Short: "Explain a command or a finding",
+
+		ValidArgsFunction: completeHelp,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if topic, rest, _ := cmd.Root().Find(args); topic != cmd.Root() || len(rest) == 0 {
 				topic.InitDefaultHelpFlag()

@@ -52,8 +52,6 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := newRoot(a)
 	root.SetArgs(append([]string{}, args...))
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
 	if status, told := errors.AsType[exitStatus](err); told || err == nil {
 		return int(status)
@@ -86,6 +84,8 @@ could not be done.`
   gpuwhy explain error.log             the cause of an error, a log or a forum post
   gpuwhy bench                         has it got slower, and what has changed?
   gpuwhy scan app.whl --gpu 9.0        what will happen on another GPU`
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return a.output.validate() }
 	root.SetHelpCommand(a.helpCommand())
@@ -95,8 +95,14 @@ could not be done.`
 	a.output.addFlags(root.PersistentFlags())
 	root.AddCommand(a.doctorCommand("doctor"), a.fixCommand(), a.explainCommand(), a.runCommand(), a.profileCommand(), a.benchCommand(), a.compareCommand(),
 		a.queryCommand(), a.bandwidthCommand(), a.scanCommand(), a.warmCommand(), a.cacheCommand(), a.reportCommand())
+	a.addVersion(root)
+	addCompletions(root)
+	addCompletionCommand(root)
 	return root
 }
+
+// Commands gives the tree of commands, for making man pages and completion scripts from. They cannot be run.
+func Commands() *cobra.Command { return newRoot(&app{}) }
 
 // needs gives a check of the arguments whose message says what to type.
 func needs(what, example string) cobra.PositionalArgs {
