@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuwhy/gpuwhy/internal/image"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 	"github.com/gpuwhy/gpuwhy/internal/rules"
 	"github.com/gpuwhy/gpuwhy/internal/scan"
@@ -15,7 +16,7 @@ import (
 func (a *app) scanCommand() *cobra.Command {
 	var machine machineFlags
 	var kernels bool
-	var require string
+	var require, platform string
 	cmd := &cobra.Command{
 		Use:   "scan PATH...",
 		Short: "Show what GPU code files hold, and how it fares on a GPU",
@@ -24,10 +25,14 @@ func (a *app) scanCommand() *cobra.Command {
 A path is a program, library, object, static archive, fat binary, cubin or PTX file; a wheel,
 jar, zip, tarball, conda or Debian package; or a folder of them. Nothing in them is run, and
 no GPU is needed. Without --gpu the files are judged for this machine's GPUs or, if it has
-none, for every generation.`,
+none, for every generation.
+
+A path can also be a container image: a file from docker save, an OCI layout, or
+docker://NAME:TAG, which is read from its registry. Its settings are judged too.`,
 		Example: `  gpuwhy scan /opt/app/lib
   gpuwhy scan libcudnn.so.7 --gpu "rtx 5090" --driver 570
-  gpuwhy scan dist/*.whl --gpu 7.5 --gpu 9.0 --gpu 12.0 --require native`,
+  gpuwhy scan dist/*.whl --gpu 7.5 --gpu 9.0 --gpu 12.0 --require native
+  gpuwhy scan docker://pytorch/pytorch:latest --gpu "rtx 5090" --driver 570`,
 		Args: needs("a file or folder to scan", "/opt/app/lib"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			requirement := report.Requirement(require)
@@ -39,6 +44,10 @@ none, for every generation.`,
 				return err
 			}
 			defer s.close()
+			s.inContainers = true
+			if s.platform, err = image.ParsePlatform(platform); err != nil {
+				return fmt.Errorf("--platform: %w", err)
+			}
 			if err := s.findFiles(paths, kernels); err != nil {
 				return err
 			}
@@ -58,11 +67,15 @@ none, for every generation.`,
 	machine.addLocal(cmd.Flags())
 	cmd.Flags().BoolVar(&kernels, "kernels", false, "list every kernel and where it can run")
 	cmd.Flags().StringVar(&require, "require", "", "give status 1 unless every file is `native|runs` on every GPU")
+	cmd.Flags().StringVar(&platform, "platform", "", "which `OS/ARCH` of a multi-platform image, such as linux/arm64")
 	return cmd
 }
 
 // lookAtCache keeps a scan from warning of a stall that has been warmed away. It does no more than the case needs.
 func (s *survey) lookAtCache() error {
+	if len(s.facts.Images) > 0 {
+		return nil // a container does not see this machine's cache
+	}
 	if !s.aboutThisMachine() || !slices.ContainsFunc(s.facts.Files, report.File.NeedsJIT) || s.inspectCache("") != nil {
 		return s.ctx.Err()
 	}

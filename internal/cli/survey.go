@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/gpuwhy/gpuwhy/internal/cache"
 	"github.com/gpuwhy/gpuwhy/internal/compat"
 	"github.com/gpuwhy/gpuwhy/internal/host"
@@ -22,6 +24,10 @@ type survey struct {
 	ctx   context.Context
 	flags *machineFlags
 	facts report.Facts
+
+	platform *v1.Platform
+	// inContainers has the files of an image judged by its settings, rather than by this shell's.
+	inContainers bool
 
 	local   *jit.Local // nil if the GPUs were named
 	onDisk  map[string]string
@@ -82,11 +88,14 @@ func (s *survey) keepMembers() (err error) {
 
 // findFiles scans the paths while the driver starts, and judges what they hold.
 func (s *survey) findFiles(paths []string, kernels bool) error {
-	found, err := scan.Scan(s.ctx, paths, scan.Options{Kernels: kernels, KeepDir: s.keepDir})
+	found, err := scan.Scan(s.ctx, paths, scan.Options{Kernels: kernels, KeepDir: s.keepDir, Images: true, Platform: s.platform})
 	if err != nil {
 		return err
 	}
 	s.facts.Inputs, s.facts.Files, s.facts.Unreadable, s.onDisk = found.Inputs, found.Files, found.Unreadable, found.OnDisk
+	if s.inContainers {
+		s.facts.Images = found.Images
+	}
 	if err := s.findGPUs(); err != nil {
 		return err
 	}

@@ -11,11 +11,15 @@ func Judge(facts *report.Facts) {
 		file := &facts.Files[i]
 		library := compat.NewLibrary(file.Groups, file.Toolkit)
 		file.Verdicts, file.Serves = []report.Verdict{}, nil
+		facts := *facts
+		if im := facts.ImageOf(file.Path); im != nil {
+			facts.Environment = im.Environment
+		}
 		for _, gpu := range facts.GPUs {
-			machine := machineFor(gpu, *facts)
+			machine := machineFor(file.Path, gpu, facts)
 			verdict, compiled := library.Judge(machine)
 			if len(compiled) > 0 {
-				verdict.JIT = &report.Estimate{Lazy: loadsLazily(*file, *facts)}
+				verdict.JIT = &report.Estimate{Lazy: loadsLazily(*file, facts)}
 			}
 			for _, c := range compiled {
 				*verdict.JIT = verdict.JIT.Add(estimate(file.Groups[c.Group], c.Code))
@@ -29,30 +33,30 @@ func Judge(facts *report.Facts) {
 			}
 		}
 		for k := range file.Kernels {
-			judgeKernel(&file.Kernels[k], file.Verdicts, *facts)
+			judgeKernel(&file.Kernels[k], file, facts)
 		}
 	}
 }
 
-func judgeKernel(kernel *report.Kernel, ofFile []report.Verdict, facts report.Facts) {
+func judgeKernel(kernel *report.Kernel, file *report.File, facts report.Facts) {
 	var code []compat.Code
 	for _, c := range kernel.Code {
 		code = append(code, compat.CodeOf(c.Target, c.ISA))
 	}
 	kernel.Verdicts = nil
 	for i, gpu := range facts.GPUs {
-		outcome := machineFor(gpu, facts).Choose(code).Outcome
-		if modules := ofFile[i].Modules; modules.None > 0 && modules.None == modules.Total() {
+		outcome := machineFor(file.Path, gpu, facts).Choose(code).Outcome
+		if modules := file.Verdicts[i].Modules; modules.None > 0 && modules.None == modules.Total() {
 			outcome = report.None // its own PTX is of no use if the link that it is part of fails
 		}
 		kernel.Verdicts = append(kernel.Verdicts, report.KernelVerdict{GPU: gpu.Arch, Verdict: outcome})
 	}
 }
 
-func machineFor(gpu report.GPU, facts report.Facts) compat.Machine {
+func machineFor(path string, gpu report.GPU, facts report.Facts) compat.Machine {
 	force, isSet := report.Lookup(facts.Environment, "CUDA_FORCE_PTX_JIT")
 	if !isSet {
 		force, _ = report.Lookup(facts.Environment, "CUDA_FORCE_JIT")
 	}
-	return compat.Machine{GPU: compat.ArchOf(gpu.Arch), Driver: facts.Driver, ForceJIT: force == "1"}
+	return compat.Machine{GPU: compat.ArchOf(gpu.Arch), Driver: compat.DriverFor(path, gpu, facts), ForceJIT: force == "1"}
 }

@@ -86,7 +86,7 @@ func tasksOf(ctx context.Context, file report.File, path string, facts report.Fa
 	hashing, ctx := errgroup.WithContext(ctx)
 	hashing.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for _, gpu := range facts.GPUs {
-		_, compiled := library.Judge(machineFor(gpu, facts))
+		_, compiled := library.Judge(machineFor(file.Path, gpu, facts))
 		for i, m := range code.Modules {
 			at := slices.IndexFunc(compiled, func(c compat.Compiled) bool { return c.Group == groupOf[i] })
 			if at < 0 || ctx.Err() != nil {

@@ -23,8 +23,11 @@ func (p *page) scan(facts report.Facts, findings []report.Finding) {
 			worst[path] = f.Severity
 		}
 	}
-	if len(facts.Files) > 0 {
+	if len(facts.Files)+len(facts.Images) > 0 {
 		p.machine(facts)
+		for _, im := range facts.Images {
+			p.image(im, facts)
+		}
 		p.gap()
 	}
 	if len(facts.GPUs) > 1 && len(facts.Files) > 0 {

@@ -49,6 +49,7 @@ type Facts struct {
 	Inputs     []Input      `json:"inputs,omitempty"`
 	Files      []File       `json:"files"` // those that hold GPU code
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
+	Images     []Image      `json:"images,omitempty"`
 	Require    Requirement  `json:"require,omitempty"`
 
 	Cache *Cache `json:"cache,omitempty"`

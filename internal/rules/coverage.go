@@ -115,6 +115,7 @@ func (in input) stopForcing() (fixes []report.Fix) {
 		if _, isSet := report.Lookup(in.Environment, name); isSet {
 			fixes = append(fixes, report.Fix{Kind: report.Cure, Text: "remove the variable, " + in.shell.ToKeep(), Command: in.shell.Unset(name)})
 		}
+		fixes = append(fixes, in.stopForcingInImages(name)...)
 	}
 	return fixes
 }

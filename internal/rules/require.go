@@ -40,6 +40,14 @@ func requirementUnmet(in input) []report.Finding {
 			f.Evidence, f.Files = append(f.Evidence, path.Path+" holds no GPU kernels at all."), append(f.Files, path.Path)
 		}
 	}
+	for _, im := range in.Images {
+		stops := func(found report.Finding) bool {
+			return found.Severity == report.Error && slices.Contains(found.Files, im.Path)
+		}
+		if i := slices.IndexFunc(in.found, stops); i >= 0 && !in.accepted(im.Path) {
+			f.Evidence, f.Files = append(f.Evidence, im.Path+" cannot run CUDA with its settings ("+in.found[i].ID+")."), append(f.Files, im.Path)
+		}
+	}
 	for _, file := range in.Files {
 		var faults []string
 		for _, gpu := range in.GPUs {

@@ -48,6 +48,7 @@ func Run(facts report.Facts, accepted Accepted, earlier ...report.Facts) []repor
 				finding.Fixes = []report.Fix{}
 			}
 			in.qualify(&finding)
+			in.qualifyForImage(&finding)
 			if in.found = append(in.found, finding); !accepted(rule.ID, "") {
 				findings = append(findings, finding)
 			}

@@ -32,6 +32,7 @@ const (
 	gpuHidden           = "gpu-hidden"
 	gpuMissing          = "gpu-missing"
 	hangID              = "hang"
+	imageRefusedID      = "image-refused"
 	iommuID             = "iommu"
 	libraryConflict     = "library-conflict"
 	libraryMissing      = "library-missing"
@@ -61,7 +62,7 @@ const (
 // All is in the order in which findings of equal severity are shown, which puts causes before their effects:
 // what keeps the driver from starting, faults of the card, what cannot load or run, wrong results, then slowness.
 var All = []Rule{
-	{stubLibcuda, onMachine(stubInPlace), toldStub,
+	{stubLibcuda, both(onMachine(stubInPlace), eachImage(stubInImage)), toldStub,
 		"The toolkit's link-time stub is loaded in place of the driver.",
 		"The files in a toolkit's stubs folder let programs link on a machine with no driver, and every call in them fails with error 34. " +
 			"gpuwhy follows the loader's search for libcuda.so.1, libcuda.so and NVML, also through each target's own folders. The stubs belong in LIBRARY_PATH or after -L, never in LD_LIBRARY_PATH."},
@@ -71,9 +72,13 @@ var All = []Rule{
 	{openModulesRequired, onReadings(closedModule), toldClosedModule,
 		"A Blackwell or later GPU has the proprietary kernel module, which cannot drive it.",
 		"The driver installs without complaint, and then nvidia-smi finds no device. gpuwhy goes by the kernel's log, or by the card's PCI id and the flavour of the loaded module."},
-	{driverTooOldID, both(driverTooOld, onReadings(unknownInLog)), toldOldDriver,
+	{driverTooOldID, both(eachImage(imageNeedsNewerDriver), both(driverTooOld, onReadings(unknownInLog))), toldOldDriver,
 		"The driver is older than the GPU, or than the toolkit that built the code.",
-		"From CUDA 11 on, machine code needs a driver of the same major CUDA version; before that, of the same minor one. Programs stop with error 35. A newer toolkit does not help: update the driver, or use a build for the one that you have."},
+		"From CUDA 11 on, machine code needs a driver of the same major CUDA version; before that, of the same minor one. Programs stop with error 35. A newer toolkit does not help: update the driver, or use a build for the one that you have. " +
+			"For a container image, gpuwhy also holds NVIDIA_REQUIRE_CUDA against the driver."},
+	{imageRefusedID, eachImage(imageRefused), nil,
+		"A container image's NVIDIA_REQUIRE variables are malformed, or rule out the host in a way that no newer driver cures.",
+		"NVIDIA's container runtime checks them before it starts the container, unless NVIDIA_DISABLE_REQUIRE is true. Only gpuwhy scan gives it."},
 	{gpuDroppedID, both(gpuDropped, onReadings(droppedInLog)), toldDropped,
 		"The GPU is older than all the code in a file, or than the driver still supports.",
 		"Toolkits, drivers and wheels each drop old GPUs at their own time. The finding names the last ones that serve yours."},
@@ -83,10 +88,10 @@ var All = []Rule{
 	{containerNoGPU, onMachine(containerWithoutGPU), toldContainer,
 		"The container was not given the GPU, or has lost it.",
 		"The container's runtime must bring in the device files and the host's driver libraries. Installing a driver inside the image does not help, and leads to driver-mismatch."},
-	{forwardCompat, onMachine(forwardCompatibility), toldForwardCompat,
+	{forwardCompat, both(onMachine(forwardCompatibility), eachImage(compatInImage)), toldForwardCompat,
 		"The cuda-compat libcuda is loaded on a GPU that cannot use it (804).",
 		"NVIDIA's images carry a newer libcuda for hosts with an older driver. It works on data-centre GPUs only. Without it, CUDA of the driver's own major version still runs."},
-	{driverMismatch, onMachine(versionsDiffer), toldMismatch,
+	{driverMismatch, both(onMachine(versionsDiffer), eachImage(staleCompatInImage)), toldMismatch,
 		"The kernel module and the driver's libraries are of different versions.",
 		"This usually follows an update that replaced the libraries while the old module kept running. nvidia-smi says \"Driver/library version mismatch\", and CUDA gives 803. A leftover copy of libcuda on the search path does the same."},
 	{fabricManager, onReadings(fabricNotReady), toldFabric,
@@ -168,10 +173,10 @@ var All = []Rule{
 	{"jit-failed", jitFailed, nil,
 		"The driver refused a module that warm handed to it, crashed on it, or did not finish it.",
 		"The other modules are still compiled and kept. The JSON report has the compiler's whole log."},
-	{CacheDisabled, cacheDisabled, toldCacheDisabled,
+	{CacheDisabled, both(cacheDisabled, eachImage(imageCacheDisabled)), toldCacheDisabled,
 		"The driver's cache is switched off, so every start compiles again.",
 		"CUDA_CACHE_DISABLE=1 does that, and so does an empty CUDA_CACHE_PATH. gpuwhy fix switches it on."},
-	{CacheNotKept, both(cacheNotKept, cacheMissed), toldCacheNotKept,
+	{CacheNotKept, both(both(cacheNotKept, cacheMissed), eachImage(imageCacheLost)), toldCacheNotKept,
 		"The cache cannot be written, is another user's, or does not outlive the container or the boot.",
 		"The driver gets no hits from a cache that it cannot write to, and says nothing. gpuwhy fix moves it to a local folder of your own."},
 	{CacheMisspelt, cacheMisspelt, toldMisspelt,

@@ -79,7 +79,11 @@ func (in input) predatesGPU(gpu report.GPU) bool {
 
 func (in input) predatesCode(j judged) bool {
 	needed := compat.CUDAForMachineCode(compat.Version(j.Toolkit))
-	return in.Driver != nil && !in.Driver.AtLeast && j.Verdict.Verdict == report.Native && compat.Version(in.Driver.CUDA).Compare(needed) < 0
+	driver := in.Driver
+	if i := slices.IndexFunc(in.GPUs, func(gpu report.GPU) bool { return gpu.Arch == j.GPU }); i >= 0 {
+		driver = compat.DriverFor(j.Path, in.GPUs[i], in.Facts)
+	}
+	return driver != nil && !driver.AtLeast && j.Verdict.Verdict == report.Native && compat.Version(driver.CUDA).Compare(needed) < 0
 }
 
 func driverTooOld(in input) (findings []report.Finding) {

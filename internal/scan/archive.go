@@ -165,13 +165,18 @@ func (s *scanner) readTar(at place, source *watchedReader) error {
 			return err
 		}
 		var body io.Reader = archive
-		if header.Typeflag == tar.TypeGNUSparse || len(header.PAXRecords) > 0 {
+		if isSparse(header) {
 			body = &watchedReader{s: s, r: archive, budget: at.budget} // a sparse file is larger than its bytes
 		}
 		if err := s.readMember(at.member(strings.TrimPrefix(header.Name, "./")), body); err != nil {
 			return err
 		}
 	}
+}
+
+// isSparse errs on the side of yes.
+func isSparse(header *tar.Header) bool {
+	return header.Typeflag == tar.TypeGNUSparse || len(header.PAXRecords) > 0
 }
 
 func (s *scanner) readZip(at place, source io.Reader, seekable *io.SectionReader) error {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gpuwhy/gpuwhy/fatbin"
+	"github.com/gpuwhy/gpuwhy/internal/image"
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
@@ -31,7 +32,7 @@ func Reads(head []byte) bool {
 	return isCode || detectLayer(head) != nil
 }
 
-// readFile reads a file on disk. One that the user named must be of a known kind.
+// readFile reads a file on disk, or the folder of an image. A file that the user named must be of a known kind.
 func (s *scanner) readFile(at place, named bool) error {
 	s.pulse.At(at.path)
 	file, err := os.Open(at.path)
@@ -43,10 +44,22 @@ func (s *scanner) readFile(at place, named bool) error {
 	if err != nil {
 		return err
 	}
+	if info.IsDir() {
+		images, err := image.ReadLayout(s.ctx, at.path, s.imageOptions())
+		s.recordImages(at, images)
+		return err
+	}
 	at.budget = s.options.limits.budgetFor(info.Size())
 	return withHead(file, func(head []byte, whole io.Reader) error {
 		if layer := detectLayer(head); layer != nil {
-			return s.unwrap(at, layer, whole, io.NewSectionReader(watchedReaderAt{s, file}, 0, info.Size()))
+			section := func() *io.SectionReader { return io.NewSectionReader(watchedReaderAt{s, file}, 0, info.Size()) }
+			if compressed := layer.decompress != nil; named && s.options.Images && (compressed || layer.name == tarLayer) {
+				if images, err := image.ReadArchive(s.ctx, at.path, section(), compressed, s.imageOptions()); !errors.Is(err, image.ErrNotImage) {
+					s.recordImages(at, images)
+					return err
+				}
+			}
+			return s.unwrap(at, layer, whole, section())
 		}
 		if _, isCode := fatbin.Detect(head); isCode {
 			facts, err := s.describeFile(file, info.Size())

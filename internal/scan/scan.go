@@ -1,4 +1,4 @@
-// Package scan finds the files that hold GPU code, in folders and archives. It runs none of them.
+// Package scan finds the files that hold GPU code, in folders, archives and container images. It runs none of them.
 package scan
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpuwhy/gpuwhy/fatbin"
@@ -26,7 +27,10 @@ type Options struct {
 	Kernels bool
 	// KeepDir, if set, is a folder for copies of those members of archives that hold PTX.
 	KeepDir string
-	limits  limits
+	// Images has an input that is a container image read as one, and lets an input name one in a registry.
+	Images   bool
+	Platform *v1.Platform // nil for the default
+	limits   limits
 }
 
 // Result is what was found, sorted by path.
@@ -34,6 +38,7 @@ type Result struct {
 	Inputs     []report.Input
 	Files      []report.File // without verdicts
 	Unreadable []report.Unreadable
+	Images     []report.Image
 	// OnDisk gives, by a file's Path, where it can be opened. Members of archives need KeepDir.
 	OnDisk map[string]string
 }
@@ -61,6 +66,7 @@ func Scan(ctx context.Context, paths []string, options Options) (Result, error) 
 		_ = s.jobs.Wait() // jobs record their own failures
 		slices.SortFunc(s.result.Files, func(a, b report.File) int { return cmp.Compare(a.Path, b.Path) })
 		slices.SortFunc(s.result.Unreadable, func(a, b report.Unreadable) int { return cmp.Compare(a.Path, b.Path) })
+		slices.SortFunc(s.result.Images, func(a, b report.Image) int { return cmp.Compare(a.Path, b.Path) })
 		return s.result, ctx.Err()
 	})
 }

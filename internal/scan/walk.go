@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/image"
 )
 
 type pathOfInput struct {
@@ -30,7 +33,13 @@ func (s *scanner) walk(paths []string) {
 	w := &walker{scanner: s, files: map[fileID]*reach{}, dirs: map[dirOfInput]bool{}}
 	for input, path := range paths {
 		s.pulse.At(path)
+		if s.options.Images && strings.HasPrefix(path, image.RegistryPrefix) {
+			s.pull(path, input)
+			continue
+		}
 		switch info, err := os.Stat(path); {
+		case err != nil && s.options.Images && image.LooksLikeReference(path):
+			s.fail(path, suggestRegistry(path))
 		case err != nil:
 			s.fail(path, err)
 		case !info.IsDir() && !info.Mode().IsRegular():
@@ -55,7 +64,7 @@ func (w *walker) visit(at pathOfInput, info fs.FileInfo, named bool) {
 	switch {
 	case err != nil:
 		w.fail(at.path, err)
-	case info.IsDir():
+	case info.IsDir() && (!named || !w.options.Images || !image.IsLayout(at.path)):
 		if dir := (dirOfInput{id, at.input}); !w.dirs[dir] && (named || !isKernelTree(at.path)) {
 			w.dirs[dir] = true
 			w.visitDir(at)

@@ -1,0 +1,131 @@
+package image
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// partName matches the names that Docker, Podman, skopeo, kaniko and crane give to parts, after the folder that was packed.
+var partName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((?:[^/]*/)+?)(oci-layout|index\.json|manifest\.json|repositories|` +
+		`(blobs/sha\d+/[0-9a-f]{64,}|(?:sha256:)?[0-9a-f]{64}(?:\.json|\.tar(?:\.\w+)?|/layer\.tar|/json|/VERSION)?))$`)
+})
+
+// archive is a tar file of parts. Of a compressed one it has the documents alone, as the layers are listed while they stream by.
+type archive struct {
+	root     string
+	parts    map[string]*io.SectionReader
+	links    map[string]string // docker save stores a repeated layer once
+	hasBlobs bool
+}
+
+func (a *archive) has(p part) bool { return a.parts[p.name] != nil }
+
+func (a *archive) open(p part) (io.ReadCloser, error) {
+	if !a.has(p) {
+		return nil, missing(p)
+	}
+	return io.NopCloser(io.NewSectionReader(a.parts[p.name], 0, a.parts[p.name].Size())), nil
+}
+
+// ReadArchive reads what docker save wrote, or a packed OCI layout. It gives ErrNotImage at the first file that has no place in those.
+func ReadArchive(ctx context.Context, name string, file *io.SectionReader, compressed bool, options Options) ([]Image, error) {
+	r := newReading(ctx, name, options)
+	a := &archive{parts: map[string]*io.SectionReader{}, links: map[string]string{}}
+	r.source, r.unpacker = a, options.NewUnpacker(file.Size())
+	index := r.indexPlain
+	if compressed {
+		index = r.indexCompressed
+	}
+	if err := index(a, file); errors.Is(err, ErrNotImage) || err != nil && !a.hasBlobs {
+		return nil, ErrNotImage
+	} else if err != nil {
+		return nil, fmt.Errorf("the image cannot be read to its end: %w", err)
+	}
+	for link, target := range a.links {
+		a.parts[link], r.layers[link] = a.parts[target], r.layers[target]
+	}
+	offers, err := r.localOffers()
+	if err != nil {
+		return nil, err
+	}
+	return r.images(offers)
+}
+
+// indexPlain seeks from header to header, so that only the chosen layers are read, and those side by side.
+func (r *reading) indexPlain(a *archive, file *io.SectionReader) error {
+	return r.eachPart(a, file, func(name string, size int64, _ io.Reader) error {
+		offset, err := file.Seek(0, io.SeekCurrent)
+		a.parts[name] = io.NewSectionReader(file, offset, size)
+		return err
+	})
+}
+
+// indexCompressed lists every layer, as the manifest that says which are needed comes last.
+func (r *reading) indexCompressed(a *archive, file *io.SectionReader) error {
+	unpacked, err := r.unpacker.Decompress(file)
+	if err != nil {
+		return err
+	}
+	defer unpacked.Close()
+	err = r.eachPart(a, unpacked, func(name string, size int64, body io.Reader) error {
+		buffered := bufio.NewReader(body)
+		head, _ := buffered.Peek(512)
+		if isDocument := len(head) > 0 && bytes.IndexByte(head, 0) < 0 && strings.ContainsRune("{[ \n", rune(head[0])); !isDocument {
+			l := &layer{}
+			l.entries, l.err = r.list(buffered)
+			r.layers[name] = l
+			return nil
+		}
+		text, err := io.ReadAll(io.LimitReader(buffered, min(size, largestDocument+1)))
+		a.parts[name] = io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text)))
+		return errors.Join(err, r.memory.keep(len(text)))
+	})
+	if err == nil {
+		_, err = io.Copy(io.Discard, unpacked) // which makes the decompressor check its sum
+	}
+	return err
+}
+
+func (r *reading) eachPart(a *archive, packed io.Reader, visit func(name string, size int64, body io.Reader) error) error {
+	for members := tar.NewReader(packed); ; {
+		header, err := members.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.memory.keep(len(header.Name) + len(header.Linkname)); err != nil {
+			return err
+		}
+		if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
+			continue
+		}
+		match := partName().FindStringSubmatch(absolute(header.Name))
+		if match == nil || a.root != "" && a.root != match[1] {
+			return ErrNotImage
+		}
+		name := match[2]
+		a.root, a.hasBlobs = match[1], a.hasBlobs || match[3] != ""
+		switch header.Typeflag {
+		case tar.TypeSymlink:
+			a.links[name] = path.Join(path.Dir(name), header.Linkname)
+		case tar.TypeLink:
+			a.links[name] = strings.TrimPrefix(absolute(header.Linkname), a.root)
+		default:
+			if err := visit(name, header.Size, members); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/compat"
+	"github.com/gpuwhy/gpuwhy/internal/phrase"
+	"github.com/gpuwhy/gpuwhy/internal/report"
+)
+
+var answerWords = map[compat.Answer]string{compat.Met: "met", compat.Unmet: "not met", compat.Malformed: "malformed", compat.Undecided: "cannot tell"}
+
+func (p *page) image(im report.Image, facts report.Facts) {
+	about := im.Path
+	if im.Name != "" && !strings.HasSuffix(im.Path, im.Name) {
+		about += " (" + im.Name + ")"
+	}
+	about += fmt.Sprintf(", %s, %s", im.Platform, phrase.Count(im.Layers, "layer"))
+	if len(im.OtherPlatforms) > 0 {
+		about += "; --platform also takes " + phrase.List(im.OtherPlatforms)
+	}
+	p.field(0, "Image", about)
+	for _, r := range compat.Requirements(im.Environment) {
+		p.field(0, "Requires", r.Summary()+": "+answers(r, facts))
+	}
+	for _, gpu := range facts.GPUs {
+		if driver := compat.DriverFor(im.Path+report.MemberSeparator, gpu, facts); driver != facts.Driver {
+			p.field(0, "Compat", fmt.Sprintf("on %s its files are judged for its own cuda-compat, %s", gpu.Arch, driver.Label()))
+		}
+	}
+}
+
+func answers(r compat.Requirement, facts report.Facts) string {
+	var words []string
+	for _, gpu := range facts.GPUs {
+		words = append(words, answerWords[r.Judge(compat.Host{GPU: gpu, Driver: facts.Driver})]+" on "+gpu.Arch)
+	}
+	if len(words) == 0 {
+		words = []string{answerWords[r.Judge(compat.Host{Driver: facts.Driver})]}
+	}
+	line := strings.Join(words, ", ")
+	if facts.Driver == nil && strings.Contains(line, answerWords[compat.Undecided]) {
+		return line + " without --driver"
+	}
+	return line
+}
