@@ -105,7 +105,7 @@ func imageRefused(in input, im report.Image) (findings []report.Finding) {
 		case r.answer == compat.Malformed:
 			return advised(diagnosis(report.Error, report.Likely, "The image's "+r.Variable+" is malformed, so the container will not start",
 				fmt.Sprintf(`NVIDIA's container runtime stops at "invalid expression" on reading %q.`, phrase.Printable(r.FirstMalformed().String()))),
-				cure("compare cuda, driver, arch or brand with a value, as in cuda>=12.4. A space means or, and a comma and", ""), skip)
+				cure("compare cuda, driver, arch or brand with a value, as in cuda>=12.4. Join conditions with commas, and alternatives with spaces", ""), skip)
 		case r.answer == compat.Unmet && !r.newerDriverHelps():
 			findings = append(findings, advised(r.finding("The image refuses "+r.theHost()), cure("use an image that is made for this host", ""), skip)...)
 		}

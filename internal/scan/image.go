@@ -94,11 +94,18 @@ func (s *scanner) recordImages(at place, images []image.Image) {
 	}
 }
 
-func (s *scanner) pull(reference string, input int) {
-	s.jobs.Go(func() error {
-		images, err := image.Pull(s.ctx, reference, s.imageOptions())
-		if s.recordImages(place{path: reference, inputs: &reach{inputs: []int{input}}}, images); err != nil {
-			s.fail(reference, err)
+func (w *walker) pull(reference string, input int) {
+	if w.pulled[reference] != nil {
+		w.credit(w.pulled[reference], input)
+		return
+	}
+	at := place{path: reference, inputs: &reach{inputs: []int{input}}}
+	w.pulled[reference] = at.inputs
+	w.pulse.At(reference)
+	w.jobs.Go(func() error {
+		images, err := image.Pull(w.ctx, reference, w.imageOptions())
+		if w.recordImages(at, images); err != nil {
+			w.fail(reference, err)
 		}
 		return nil
 	})

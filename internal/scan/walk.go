@@ -19,9 +19,10 @@ type pathOfInput struct {
 // walker visits every file once, however many links lead to it.
 type walker struct {
 	*scanner
-	files map[fileID]*reach
-	dirs  map[dirOfInput]bool
-	links []pathOfInput
+	files  map[fileID]*reach
+	dirs   map[dirOfInput]bool
+	pulled map[string]*reach
+	links  []pathOfInput
 }
 
 type dirOfInput struct {
@@ -30,11 +31,11 @@ type dirOfInput struct {
 }
 
 func (s *scanner) walk(paths []string) {
-	w := &walker{scanner: s, files: map[fileID]*reach{}, dirs: map[dirOfInput]bool{}}
+	w := &walker{scanner: s, files: map[fileID]*reach{}, dirs: map[dirOfInput]bool{}, pulled: map[string]*reach{}}
 	for input, path := range paths {
 		s.pulse.At(path)
 		if s.options.Images && strings.HasPrefix(path, image.RegistryPrefix) {
-			s.pull(path, input)
+			w.pull(path, input)
 			continue
 		}
 		switch info, err := os.Stat(path); {
