@@ -61,8 +61,8 @@ func LineOf(gpu report.GPU) Line {
 	return UnknownLine
 }
 
-// CompatOf gives the cuda-compat library that a container gets where it is newer than the host's driver, or nil.
-func CompatOf(im report.Image) *report.ImageLibrary {
+// ForwardLibrary gives the cuda-compat library that a container gets where it is newer than the host's driver, or nil.
+func ForwardLibrary(im report.Image) *report.ImageLibrary {
 	if i := slices.IndexFunc(im.DriverLibraries, func(l report.ImageLibrary) bool { return l.Compat }); i >= 0 {
 		return &im.DriverLibraries[i]
 	}
@@ -72,11 +72,11 @@ func CompatOf(im report.Image) *report.ImageLibrary {
 // DriverFor gives the driver that a file's code meets on a GPU: the host's, or in an image the newer cuda-compat where that works.
 func DriverFor(path string, gpu report.GPU, facts report.Facts) *report.Driver {
 	im := facts.ImageOf(path)
-	if im == nil || facts.Driver == nil || CompatOf(*im) == nil || LineOf(gpu) != DataCentre {
+	if im == nil || facts.Driver == nil || ForwardLibrary(*im) == nil || LineOf(gpu) != DataCentre {
 		return facts.Driver
 	}
 	refuses := func(r Requirement) bool { return r.Judge(Host{gpu, facts.Driver}) == Unmet }
-	carried, err := ParseDriver(CompatOf(*im).Version)
+	carried, err := ParseDriver(ForwardLibrary(*im).Version)
 	if err != nil || Branch(carried) <= Branch(*facts.Driver) || slices.ContainsFunc(Requirements(im.Environment), refuses) {
 		return facts.Driver
 	}

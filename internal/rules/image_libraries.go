@@ -50,14 +50,14 @@ func branchesAhead(l *report.ImageLibrary, driver *report.Driver) (int, bool) {
 
 // compatRefused holds if the container would get a cuda-compat that cannot work on the GPU.
 func compatRefused(im report.Image, host compat.Host) bool {
-	ahead, known := branchesAhead(compat.CompatOf(im), host.Driver)
+	ahead, known := branchesAhead(compat.ForwardLibrary(im), host.Driver)
 	line := compat.LineOf(host.GPU)
 	return known && ahead > 0 && (line == compat.GeForce || line == compat.Titan)
 }
 
 func compatInImage(in input, im report.Image) (findings []report.Finding) {
 	const limit = "It lets newer CUDA run on an older driver, but only on data-centre GPUs and a few professional ones. On others CUDA fails with error 804."
-	l := compat.CompatOf(im)
+	l := compat.ForwardLibrary(im)
 	ahead, known := branchesAhead(l, in.Driver)
 	if l != nil && l.Via != "" && !known {
 		f := shadowing(*l, report.Note, "The image puts cuda-compat before the host's driver", limit, "With a driver that is newer than it, CUDA fails with error 803. With --gpu and --driver, gpuwhy tells which applies.")
@@ -84,7 +84,7 @@ func compatInImage(in input, im report.Image) (findings []report.Finding) {
 
 // staleCompatInImage needs the image itself to have put the library first, since the runtime passes over one that is too old.
 func staleCompatInImage(in input, im report.Image) []report.Finding {
-	l := compat.CompatOf(im)
+	l := compat.ForwardLibrary(im)
 	if ahead, known := branchesAhead(l, in.Driver); !known || ahead >= 0 || l.Via == "" {
 		return nil
 	}
