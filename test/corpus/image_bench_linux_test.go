@@ -2,6 +2,7 @@ package corpus_test
 
 import (
 	"archive/tar"
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -35,7 +36,7 @@ func BenchmarkImage(b *testing.B) {
 	for b.Loop() {
 		start, startCPU := time.Now(), ownCPUSeconds(b)
 		file := kit.Must(os.Open(layer))(b)
-		unpacked := kit.Must(kit.Must(gzip.NewReader(file))(b).WriteTo(io.Discard))(b)
+		unpacked := kit.Must(kit.Must(gzip.NewReader(bufio.NewReaderSize(file, 256<<10)))(b).WriteTo(io.Discard))(b)
 		file.Close()
 		library := usage{wall: time.Since(start).Seconds(), cpu: ownCPUSeconds(b) - startCPU}
 		ours, result := measure(b, gpuwhy, "scan", layout, "--gpu", "sm_90", "--fail-on", "never", "--json")
