@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/gpuwhy/gpuwhy/internal/image"
 )
 
 type pathOfInput struct {
@@ -16,9 +19,10 @@ type pathOfInput struct {
 // walker visits every file once, however many links lead to it.
 type walker struct {
 	*scanner
-	files map[fileID]*reach
-	dirs  map[dirOfInput]bool
-	links []pathOfInput
+	files  map[fileID]*reach
+	dirs   map[dirOfInput]bool
+	pulled map[string]*reach
+	links  []pathOfInput
 }
 
 type dirOfInput struct {
@@ -27,10 +31,16 @@ type dirOfInput struct {
 }
 
 func (s *scanner) walk(paths []string) {
-	w := &walker{scanner: s, files: map[fileID]*reach{}, dirs: map[dirOfInput]bool{}}
+	w := &walker{scanner: s, files: map[fileID]*reach{}, dirs: map[dirOfInput]bool{}, pulled: map[string]*reach{}}
 	for input, path := range paths {
 		s.pulse.At(path)
+		if s.options.Images && strings.HasPrefix(path, image.RegistryPrefix) {
+			w.pull(path, input)
+			continue
+		}
 		switch info, err := os.Stat(path); {
+		case err != nil && s.options.Images && image.LooksLikeReference(path):
+			s.fail(path, suggestRegistry(path))
 		case err != nil:
 			s.fail(path, err)
 		case !info.IsDir() && !info.Mode().IsRegular():
@@ -55,7 +65,7 @@ func (w *walker) visit(at pathOfInput, info fs.FileInfo, named bool) {
 	switch {
 	case err != nil:
 		w.fail(at.path, err)
-	case info.IsDir():
+	case info.IsDir() && (!named || !w.options.Images || !image.IsLayout(at.path)):
 		if dir := (dirOfInput{id, at.input}); !w.dirs[dir] && (named || !isKernelTree(at.path)) {
 			w.dirs[dir] = true
 			w.visitDir(at)
