@@ -89,9 +89,6 @@ no target, gpuwhy takes the active environment, installed MATLABs and the defaul
 	cmd.Flags().BoolVar(&flags.NoProbe, "no-probe", false, "only read: run nothing on a GPU, and load nothing of a target's")
 	cmd.Flags().BoolVar(&flags.MachineOnly, "machine-only", false, "look at no software")
 	cmd.Flags().IntVar(&flags.ExpectedGPUs, "expect-gpus", 0, "it is an error if the driver has fewer than `N` GPUs")
-	if name != "doctor" { // it is the root
-		cmd.AddCommand(a.healthCommand())
-	}
 	return cmd
 }
 

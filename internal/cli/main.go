@@ -94,7 +94,7 @@ could not be done.`
 	})
 	a.output.addFlags(root.PersistentFlags())
 	root.AddCommand(a.doctorCommand("doctor"), a.fixCommand(), a.explainCommand(), a.runCommand(), a.profileCommand(), a.benchCommand(), a.compareCommand(),
-		a.queryCommand(), a.bandwidthCommand(), a.scanCommand(), a.warmCommand(), a.cacheCommand(), a.reportCommand())
+		a.queryCommand(), a.bandwidthCommand(), a.scanCommand(), a.warmCommand(), a.cacheCommand(), a.reportCommand(), a.healthCommand())
 	a.addVersion(root)
 	addCompletions(root)
 	addCompletionCommand(root)
