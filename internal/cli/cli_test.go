@@ -83,5 +83,13 @@ func TestMain(m *testing.M) {
 	if signal.Ignored(os.Interrupt) {
 		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
+	// Linking takes a second or two, so the tests share one binary. If this fails, each builds its own and says why.
+	if dir, err := os.MkdirTemp("", "gpuwhy-"); err == nil && os.Getenv("GPUWHY_BINARY") == "" {
+		defer os.RemoveAll(dir)
+		build := exec.Command("go", "build", "-C", kit.Path(), "-o", dir, "./cmd/gpuwhy")
+		if build.Env = append(os.Environ(), "CGO_ENABLED=0"); build.Run() == nil && runtime.GOOS != "windows" {
+			_ = os.Setenv("GPUWHY_BINARY", filepath.Join(dir, "gpuwhy"))
+		}
+	}
 	m.Run()
 }
