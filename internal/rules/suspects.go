@@ -162,7 +162,7 @@ func (r slowRow) narrowerLink() suspect {
 // linkAlone is for pinned copies that have lost much, while the work on the GPU has not.
 func (r slowRow) linkAlone() suspect {
 	onGPU := func(d report.Difference) bool { return d.After.Bound == report.BoundByGPU && d.Trend == report.Slower }
-	if r.measured().Bound != report.BoundByLink || slices.ContainsFunc(r.Differences, onGPU) || r.Ratio.Median*report.SteadyShare < 1 {
+	if r.measured().Bound != report.BoundByLink || slices.ContainsFunc(r.Differences, onGPU) || r.Ratio.Low*report.SteadyShare < 1 {
 		return suspect{}
 	}
 	return suspect{pcieDegraded, report.Possible, ", though the GPU itself is not", "Its link shows no change. So look at what shares it, and at which processor the card and the memory are attached to.",
