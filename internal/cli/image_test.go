@@ -39,8 +39,8 @@ func TestImageSettings(t *testing.T) {
 	)
 	binary := kit.Binary(t)
 	for title, c := range map[string]struct {
-		flags, setting, file, user string
-		findings, says             string
+		flags, setting, file, user, entry string
+		findings, says                    string
 	}{
 		"healthy":                   {flags: "--gpu 4090 --driver 580", says: "cuda>=12.8 (or 2 alternatives): met on sm_89"},
 		"healthy with no driver":    {flags: "--gpu 4090", says: "cannot tell on sm_89 without --driver"},
@@ -65,13 +65,14 @@ func TestImageSettings(t *testing.T) {
 		"lost cache":                {flags: "--gpu h100", file: slow, user: "1000:1000", findings: "warning jit-cache-not-kept warning jit-startup", says: "/home/app/.nv/ComputeCache"},
 		"placed cache":              {flags: "--gpu h100", file: slow, setting: "CUDA_CACHE_PATH=/cache", findings: "warning jit-startup note jit-cache-not-kept", says: "cuda-cache:/cache"},
 		"baked cache":               {flags: "--gpu h100", file: slow + " root/.nv/ComputeCache/index root/.nv/ComputeCache/0/", findings: "warning jit-startup note jit-cache-not-kept", says: "comes with the image"},
+		"seeded cache":              {flags: "--gpu h100", file: slow, entry: "gpuwhy run --cache-from /cuda-cache --", findings: "warning jit-startup note jit-cache-not-kept", says: "may be no stall"},
 		"no cache":                  {flags: "--gpu h100", file: slow, setting: "CUDA_CACHE_DISABLE=1", findings: "warning jit-cache-disabled warning jit-startup"},
 		"forced JIT":                {flags: "--gpu 10.0", file: "a.cubin<blackwell.cubin", setting: "CUDA_FORCE_PTX_JIT=1", findings: "error no-kernel-image", says: "-e CUDA_FORCE_PTX_JIT=0"},
 	} {
 		t.Run(title, func(t *testing.T) {
 			dir := t.TempDir()
 			path, saved := filepath.Join(dir, "image.tar"), filepath.Join(dir, "report.json")
-			config := v1.Config{Env: slices.Concat(cudaImageSettings, strings.Fields(c.setting)), User: c.user}
+			config := v1.Config{Env: slices.Concat(cudaImageSettings, strings.Fields(c.setting)), User: c.user, Entrypoint: strings.Fields(c.entry)}
 			im := kit.Image(t, "amd64", config, kit.Layer(t, kit.Tar(t, cudaImageFiles...)), kit.Layer(t, kit.Tar(t, strings.Fields(c.file)...)))
 			kit.Check(t, tarball.WriteToFile(path, kit.Must(name.NewTag("app:1"))(t), im))
 			shown := kit.Run(t, nil, append([]string{binary, "scan", path, "--save", saved}, strings.Fields(c.flags)...)...)

@@ -72,7 +72,8 @@ func cacheOf(config v1.Config, variables []report.Variable, files *tree) report.
 	if !path.IsAbs(place) {
 		place = path.Join(config.WorkingDir, place)
 	}
-	c := report.ImageCache{Path: absolute(place)}
+	command := strings.Join(slices.Concat(config.Entrypoint, config.Cmd), " ")
+	c := report.ImageCache{Path: absolute(place), Seeded: strings.Contains(command, "gpuwhy run ") && strings.Contains(command, " --cache-from")}
 	for volume := range config.Volumes {
 		c.OnVolume = c.OnVolume || strings.HasPrefix(c.Path+"/", absolute(volume)+"/")
 	}

@@ -39,6 +39,7 @@ type ImageCache struct {
 	Path     string `json:"path"`
 	OnVolume bool   `json:"on_volume,omitempty"` // the image declares one that holds it
 	Filled   bool   `json:"filled,omitempty"`    // the image comes with a cache there
+	Seeded   bool   `json:"seeded,omitempty"`    // its command is started by gpuwhy run --cache-from
 }
 
 // Holds says whether the path is of one of the image's files.

@@ -95,6 +95,9 @@ func imageCacheLost(in input, im report.Image) []report.Finding {
 	mount := cure("start the container with a named volume there", "-v "+in.shell.Quote("cuda-cache:"+im.Cache.Path))
 	seed := stopgap("or start its program from a cache that gpuwhy cache export has saved", "gpuwhy run --cache-from EXPORT -- CMD")
 	switch {
+	case im.Cache.Seeded:
+		return advised(diagnosis(report.Note, report.Possible, "The image's exports serve only the drivers and GPUs that made them",
+			"It starts through gpuwhy run --cache-from. gpuwhy has not read those exports, so there may be no stall at all."), check(`on each kind of node, its log should end with a line that starts "Seeded"`, ""))
 	case im.Cache.Filled:
 		return advised(diagnosis(report.Note, report.Possible, "The cache in the image serves only the driver and GPU that filled it",
 			im.Cache.Path+" comes with the image. gpuwhy has not read its entries, so the stall may be shorter than estimated.",
