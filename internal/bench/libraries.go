@@ -54,7 +54,10 @@ func findLibraries(ctx context.Context, scratch string, places []string) (target
 		}
 		for family, has := range map[string]*target.Loadable{"cublas": &found.BLAS, "cudnn": &found.DNN} {
 			for _, name := range compat.LibraryNames(runtime.GOOS, family) {
-				if o := x.System.NewProcess().Open(name, nil); has.Path == "" && o.Binary != nil {
+				if has.Path != "" {
+					break
+				}
+				if o := x.System.NewProcess().Open(name, nil); o.Binary != nil {
 					take(x.Examine(o.Path))
 				}
 			}

@@ -85,3 +85,8 @@ func leadingNumber(text string) int64 {
 	number, _ := strconv.ParseInt(strings.TrimSuffix(text, strings.TrimLeft(unsigned, "0123456789")), 10, 64)
 	return number
 }
+
+// Variables are the NAME=VALUE that make a folder a program's cache.
+func Variables(dir string, limit int64) []string {
+	return []string{PathVariable + "=" + dir, LimitVariable + "=" + strconv.FormatInt(limit, 10), DisableVariable + "=0"}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -112,12 +113,13 @@ func watchSeeded(ctx context.Context, command, exports []string, options watch.O
 	}
 	for _, s := range seeded.Seeds {
 		// A folder has one for each kind of node, so those of the others are no news.
-		if s.PassedOver != "" && (slices.Contains(exports, s.File) || !(report.Run{Seeds: seeded.Seeds}).IsSeeded()) {
+		if s.PassedOver != "" && (slices.Contains(exports, s.File) || !seeded.IsSeeded()) {
 			options.Tell("passed over " + s.File + ": " + s.PassedOver)
 		}
 	}
 	if seeded.Dir() != "" {
-		for name, value := range map[string]string{cache.PathVariable: seeded.Dir(), cache.LimitVariable: fmt.Sprint(int64(cache.MaxLimit)), cache.DisableVariable: "0"} {
+		for _, setting := range cache.Variables(seeded.Dir(), cache.MaxLimit) {
+			name, value, _ := strings.Cut(setting, "=")
 			_ = os.Setenv(name, value)
 		}
 	}

@@ -16,9 +16,9 @@ func WithEarlier(now history.Kept, benches, doctors history.History) *report.Com
 		candidates = append(candidates, doctors.Kept(i))
 	}
 	var best history.Kept
-	most := 0
+	most, here, timings := 0, sideOf(now), Timings(now.Facts)
 	for _, earlier := range append(candidates, benches.Timed()...) {
-		if shared := overlap(earlier, now); shared >= most {
+		if shared := overlap(earlier, here, timings); shared >= most {
 			best, most = earlier, shared
 		}
 	}
@@ -29,12 +29,12 @@ func WithEarlier(now history.Kept, benches, doctors history.History) *report.Com
 }
 
 // overlap counts the rows that both have, and those with enough samples twice.
-func overlap(earlier, now history.Kept) (shared int) {
-	then, here, old := sideOf(earlier), sideOf(now), Timings(earlier.Facts)
+func overlap(earlier history.Kept, here report.Side, timings []report.Measurement) (shared int) {
+	then, old := sideOf(earlier), Timings(earlier.Facts)
 	if !slices.Equal(then.Timed, here.Timed) {
 		return 0
 	}
-	for _, m := range Timings(now.Facts) {
+	for _, m := range timings {
 		models, _ := gpusOf(here, m)
 		if i := slices.IndexFunc(old, func(o report.Measurement) bool {
 			if o.Name != m.Name || o.Size != m.Size || o.PartOf != "" {

@@ -38,27 +38,19 @@ func (r Requirement) Judge(host Host) Answer {
 }
 
 func (r Requirement) judge(host Host, brand string) Answer {
-	whole := Unmet
-	for _, alternative := range r.Alternatives {
-		switch answer := judgeAll(alternative, host, brand); {
-		case answer == Malformed && whole == Undecided:
-			return Undecided
-		case answer == Met || answer == Malformed:
-			return answer
-		case answer == Undecided:
-			whole = Undecided
-		}
-	}
-	return whole
+	return inTurn(r.Alternatives, Met, Unmet, func(conditions []Condition) Answer {
+		return inTurn(conditions, Unmet, Met, func(c Condition) Answer { return c.judge(host, brand) })
+	})
 }
 
-func judgeAll(conditions []Condition, host Host, brand string) Answer {
-	whole := Met
-	for _, c := range conditions {
-		switch answer := c.judge(host, brand); {
+// inTurn stops at the first part that is decisive or malformed. After an undecided part, a malformed one may never be reached.
+func inTurn[Part any](parts []Part, decisive, otherwise Answer, judge func(Part) Answer) Answer {
+	whole := otherwise
+	for _, part := range parts {
+		switch answer := judge(part); {
 		case answer == Malformed && whole == Undecided:
 			return Undecided
-		case answer == Unmet || answer == Malformed:
+		case answer == decisive || answer == Malformed:
 			return answer
 		case answer == Undecided:
 			whole = Undecided

@@ -28,8 +28,7 @@ func parseRecord(name string, text []byte) *records {
 	var owner report.Owner
 	var files []string
 	if path.Base(name) == "RECORD" {
-		project, version, _ := strings.Cut(strings.TrimSuffix(path.Base(path.Dir(name)), ".dist-info"), "-")
-		owner = report.Owner{Manager: report.Pip, Name: strings.ReplaceAll(project, "_", "-"), Version: version}
+		owner = packages.PipOwner(path.Base(path.Dir(name)))
 		for line := range bytes.Lines(text) {
 			if file, _, found := bytes.Cut(line, []byte(",")); found {
 				files = append(files, string(file))

@@ -3,7 +3,6 @@ package jit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -67,9 +66,7 @@ func StartLocal(ctx context.Context, devices []int, patience time.Duration) *Loc
 
 // CompileSettings gives a worker this cache. It also lifts a ban on compiling, as a cached module loads in spite of it.
 func CompileSettings(dir string, limit int64) []string {
-	return []string{
-		cache.PathVariable + "=" + dir, fmt.Sprint(cache.LimitVariable, "=", limit), cache.DisableVariable + "=0", "CUDA_DISABLE_PTX_JIT=0", "CUDA_DISABLE_JIT=0",
-	}
+	return append(cache.Variables(dir, limit), "CUDA_DISABLE_PTX_JIT=0", "CUDA_DISABLE_JIT=0")
 }
 
 // Close ends the worker. It may be called again.

@@ -12,19 +12,23 @@ import (
 	"github.com/gpuwhy/gpuwhy/internal/report"
 )
 
+// PipOwner names a package by its dist-info folder.
+func PipOwner(folder string) report.Owner {
+	name, version, _ := strings.Cut(strings.TrimSuffix(folder, ".dist-info"), "-")
+	return report.Owner{Manager: report.Pip, Name: strings.ReplaceAll(name, "_", "-"), Version: version}
+}
+
 func readPip(site string) (all []*Package) {
 	entries, _ := os.ReadDir(site)
 	for _, entry := range entries {
-		stem, isRecord := strings.CutSuffix(entry.Name(), ".dist-info")
 		if egg := readEgg(site, entry.Name()); egg != nil {
 			all = append(all, egg)
 		}
-		if !isRecord {
+		if !strings.HasSuffix(entry.Name(), ".dist-info") {
 			continue
 		}
 		text := func(name string) string { return Text(filepath.Join(site, entry.Name(), name)) }
-		name, version, _ := strings.Cut(stem, "-")
-		p := &Package{Owner: report.Owner{Manager: report.Pip, Name: strings.ReplaceAll(name, "_", "-"), Version: version}}
+		p := &Package{Owner: PipOwner(entry.Name())}
 		if strings.TrimSpace(text("INSTALLER")) == "uv" {
 			p.Manager = report.UV
 		}

@@ -88,15 +88,9 @@ func (g *gauges) fleet(facts report.Facts) {
 	}
 	g.add(machines, float64(len(facts.Unreadable)), label{"state", "unreadable"})
 	for _, m := range facts.Fleet.Members {
-		state := "passed"
-		switch {
-		case m.Worst == report.Error || m.Worst == report.Warning:
-			state = string(m.Worst)
-		case m.Unfinished:
-			state = "unfinished"
-		case !m.Exercised:
-			state = "untried"
-		}
-		g.add(machines, 1, label{"state", state})
+		g.add(machines, 1, label{"state", stateLabels[stateOf(m).Tone]})
 	}
 }
+
+// stateLabels has each state of stateOf.
+var stateLabels = map[tone]string{toneError: "error", toneWarning: "warning", toneUnknown: "unfinished", toneNone: "untried", toneGood: "passed"}

@@ -83,9 +83,6 @@ func (g *gauges) probes(facts report.Facts) {
 
 func (g *gauges) timings(facts report.Facts) {
 	for _, m := range facts.Measurements() {
-		if m.Name == report.BenchCommand {
-			m.Size = "" // it is the command line
-		}
 		if m.PartOf == "" {
 			g.setKnown(gauge{"benchmark_duration_seconds", "Median time of one operation, with the slowest library."}, m.Seconds.Median,
 				label{"benchmark", m.Name}, label{"size", m.Size}, gpuLabel(facts, m.Device))

@@ -72,7 +72,7 @@ const (
 // Measurement is one operation, timed again and again.
 type Measurement struct {
 	Name string `json:"name"`
-	// Size tells apart the ones that cannot be compared. For a command it is the command.
+	// Size tells apart the ones that cannot be compared.
 	Size string `json:"size,omitempty"`
 	// PartOf names the measurement of which this is one step.
 	PartOf string `json:"part_of,omitempty"`

@@ -84,22 +84,25 @@ func machine(ctx context.Context, patience time.Duration) report.Facts {
 	return facts
 }
 
+// IsSeeded says whether an export was used.
+func (c *Cache) IsSeeded() bool { return report.Run{Seeds: c.Seeds}.IsSeeded() }
+
 // From fails only for a path that is not there. Any other trouble costs the program its head start, and not its run.
 func From(ctx context.Context, paths []string, patience time.Duration) (*Cache, error) {
 	files, passedOver, err := exportsIn(paths)
 	if err != nil {
 		return nil, err
 	}
-	c, isSeeded := &Cache{Seeds: passedOver}, false
+	c := &Cache{Seeds: passedOver}
 	facts := sync.OnceValue(func() report.Facts { return machine(ctx, patience) })
 	for _, file := range files {
 		s := report.Seed{File: file}
 		if s.Added, err = c.add(ctx, file, facts, len(files) == 1); err != nil {
 			s.PassedOver = err.Error()
 		}
-		c.Seeds, isSeeded = append(c.Seeds, s), isSeeded || err == nil
+		c.Seeds = append(c.Seeds, s)
 	}
-	if isSeeded {
+	if c.IsSeeded() {
 		return c, nil
 	}
 	// The user's cache outlives the run, so it is the better one if it works.

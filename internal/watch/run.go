@@ -172,7 +172,7 @@ func (s *session) makeRoom(scratch string) []string {
 		}
 		s.cacheDir = filepath.Join(scratch, "cache")
 	}
-	return []string{cache.PathVariable + "=" + s.cacheDir, fmt.Sprint(cache.LimitVariable, "=", int64(cache.MaxLimit)), cache.DisableVariable + "=0"}
+	return cache.Variables(s.cacheDir, cache.MaxLimit)
 }
 
 // follow watches until the program ends, or else for the length, which 0 leaves open. It reports whether the program ended.
